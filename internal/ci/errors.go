@@ -1,0 +1,59 @@
+package ci
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Cause is why a provider could not answer.
+type Cause string
+
+// The causes.
+const (
+	// NoNetwork covers refused connections, resets, time-outs and cut bodies.
+	NoNetwork Cause = "network"
+	// ServerFault is a 5xx.
+	ServerFault Cause = "server fault"
+	// BadReply is an answer that is not the API's, such as a sign-in page.
+	BadReply Cause = "bad reply"
+	// BadToken is a 401.
+	BadToken Cause = "token rejected"
+	// NoToken means that the request needs a token and there is none.
+	NoToken Cause = "no token"
+	// NeedsSSO means that the token must be authorized at ProviderError.URL.
+	NeedsSSO Cause = "single sign-on"
+	// RateLimited means that no request is sent before ProviderError.Until.
+	RateLimited Cause = "rate limit"
+	Forbidden   Cause = "forbidden"
+	NotFound    Cause = "not found"
+	// Expired is a 410.
+	Expired  Cause = "expired"
+	TooLarge Cause = "too large"
+	// BadSetup means that the user's settings rule the request out; Detail says how.
+	BadSetup Cause = "bad set-up"
+)
+
+// ProviderError is a failed request. It never holds a token or a signed URL.
+type ProviderError struct {
+	Cause Cause
+	// Detail is a few words from the reply or the network, safe to show.
+	Detail string
+	Until  time.Time
+	URL    string
+}
+
+func (e *ProviderError) Error() string {
+	if e.Detail == "" {
+		return string(e.Cause)
+	}
+	return fmt.Sprintf("%s: %s", e.Cause, e.Detail)
+}
+
+// CauseOf is the cause of a provider's error, and is empty for any other error.
+func CauseOf(err error) Cause {
+	if failure, ok := errors.AsType[*ProviderError](err); ok {
+		return failure.Cause
+	}
+	return ""
+}

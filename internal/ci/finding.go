@@ -1,0 +1,169 @@
+package ci
+
+// Severity is a finding's level, as CI gave it.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Notice  Severity = "notice"
+)
+
+// Rank orders severities, the gravest first.
+func (s Severity) Rank() int {
+	switch s {
+	case Error:
+		return 0
+	case Warning:
+		return 1
+	default:
+		return 2
+	}
+}
+
+// Origin is the source that a finding was read from.
+type Origin string
+
+// The origins.
+const (
+	FromAnnotation   Origin = "annotation"
+	FromLog          Origin = "log"
+	FromArtifact     Origin = "artifact"
+	FromCodeScanning Origin = "code-scanning"
+)
+
+// History says whose finding it is.
+type History string
+
+// The histories.
+const (
+	HistoryNew       History = "new"
+	HistoryInherited History = "inherited"
+	HistoryFlaky     History = "flaky"
+	HistoryUnknown   History = "unknown"
+)
+
+// Placement says how well a finding fits the text that the user has.
+type Placement string
+
+// The placements.
+const (
+	Exact       Placement = "exact"
+	Edited      Placement = "edited"
+	Approximate Placement = "approximate"
+	Gone        Placement = "gone"
+	Unplaced    Placement = "unplaced"
+)
+
+// ColumnUnit is what a tool counts in its columns.
+type ColumnUnit string
+
+// The units. The zero value is CodePoints.
+const (
+	CodePoints ColumnUnit = ""
+	Bytes      ColumnUnit = "bytes"
+	UTF16      ColumnUnit = "utf16"
+)
+
+// Span is a range in the text that CI tested. Everything counts from 1, and 0 is "not given":
+// no Line means the whole file. EndColumn is exclusive.
+type Span struct {
+	Line      int        `json:"line,omitempty"`
+	Column    int        `json:"column,omitempty"`
+	EndLine   int        `json:"end_line,omitempty"`
+	EndColumn int        `json:"end_column,omitempty"`
+	Unit      ColumnUnit `json:"unit,omitempty"`
+}
+
+// Location is a span of one version of a file.
+type Location struct {
+	// Path is from the repository's root, with "/", under the name that CI tested.
+	Path string `json:"path,omitempty"`
+	Span
+	// Text is the key of the tested text in Snapshot.Texts. With none, the line is taken as given.
+	Text string `json:"text,omitempty"`
+}
+
+// Related is another place that bears on a finding, such as a stack frame.
+type Related struct {
+	Location
+	Message string `json:"message"`
+}
+
+// Test names a failed test.
+type Test struct {
+	// Runner is the framework: "pytest", "go test", "cargo test", "jest", "vitest", and so on.
+	Runner string `json:"runner,omitempty"`
+	// Name is the name as the runner prints it.
+	Name string `json:"name"`
+	// Suite is the runner's address for what holds the test: a file, package, crate or class.
+	Suite string `json:"suite,omitempty"`
+}
+
+// Hunk replaces whole lines of the tested text. Lines are held without their endings.
+type Hunk struct {
+	// Line is the first replaced line; with no Old lines, the line that New goes before.
+	Line int      `json:"line"`
+	Old  []string `json:"old,omitempty"`
+	New  []string `json:"new,omitempty"`
+	// OldLacksNewline and NewLacksNewline mark a side that ends the file with no line ending.
+	OldLacksNewline bool `json:"old_lacks_newline,omitempty"`
+	NewLacksNewline bool `json:"new_lacks_newline,omitempty"`
+}
+
+// Fix is a change that CI printed for a finding's file. Its hunks apply together or not at all.
+type Fix struct {
+	Title string `json:"title,omitempty"`
+	Hunks []Hunk `json:"hunks"`
+}
+
+// Repro says how to run a failure locally. It is untrusted text, to be shown and never run.
+type Repro struct {
+	// Step is the failing step's script, and Dir its folder from the repository's root.
+	Step string `json:"step,omitempty"`
+	Dir  string `json:"dir,omitempty"`
+	// Test is a shell command that runs the one failed test, from the repository's root.
+	Test string `json:"test,omitempty"`
+}
+
+// Finding is one thing that CI says, however many jobs say it.
+type Finding struct {
+	ID string `json:"id"`
+	Location
+	// Unplaced is set when no file of the repository fits. Path is then as CI printed it, or empty.
+	Unplaced bool `json:"unplaced,omitempty"`
+	// Approximate is set when Text is only the nearest thing to what CI tested, or is missing.
+	Approximate bool `json:"approximate,omitempty"`
+	// OnWorkflow is set when the finding has no source line and stands on its step or job.
+	OnWorkflow bool `json:"on_workflow,omitempty"`
+
+	Severity Severity `json:"severity"`
+	Tool     string   `json:"tool,omitempty"`
+	Rule     string   `json:"rule,omitempty"`
+	Message  string   `json:"message"`
+	Origin   Origin   `json:"origin"`
+	// Details is an annotation's raw_details. Help and RuleURL are the rule's, from a report or an alert.
+	Details string `json:"details,omitempty"`
+	Help    string `json:"help,omitempty"`
+	RuleURL string `json:"rule_url,omitempty"`
+	// Excerpt is the few log lines that matter. LogLine counts from 1 in the first job's log.
+	Excerpt []string `json:"excerpt,omitempty"`
+	LogLine int      `json:"log_line,omitempty"`
+
+	Test    *Test     `json:"test,omitempty"`
+	Related []Related `json:"related,omitempty"`
+	Fix     *Fix      `json:"fix,omitempty"`
+	Repro   Repro     `json:"repro,omitzero"`
+
+	// Jobs are ids in Snapshot.Jobs. An alert has none.
+	Jobs []int64 `json:"jobs,omitempty"`
+	URL  string  `json:"url,omitempty"`
+	// Commit is the branch's commit that the finding was reported for.
+	Commit string `json:"commit,omitempty"`
+	// Outdated says why the finding is not of the newest run, such as "from 1a2b3c4, a new run is under way".
+	Outdated string  `json:"outdated,omitempty"`
+	History  History `json:"history,omitempty"`
+	// Confined names the part of a matrix that has the finding, such as "only on windows-latest, 3.12".
+	Confined string `json:"confined,omitempty"`
+}

@@ -1,0 +1,102 @@
+package ci
+
+import "time"
+
+// State is the verdict on a step, a job, a run or a whole commit.
+type State string
+
+// The states. A queued job is Running; Waiting is for a person's approval.
+const (
+	Passed    State = "passed"
+	Failed    State = "failed"
+	Running   State = "running"
+	Cancelled State = "cancelled"
+	Waiting   State = "waiting"
+	Skipped   State = "skipped"
+	None      State = "none"
+	Unknown   State = "unknown"
+)
+
+// Ended reports whether the state is final.
+func (s State) Ended() bool { return s == Passed || s == Failed || s == Cancelled || s == Skipped }
+
+// Run is the newest attempt of one execution of a workflow.
+type Run struct {
+	ID         int64
+	WorkflowID int64
+	SuiteID    int64
+	Attempt    int
+	Workflow   string
+	// Path is the workflow's file, without "@ref". It is empty for a run that has no file.
+	Path   string
+	Event  string
+	Branch string
+	Commit string
+	Head   Repo
+	State  State
+	// StartupFailure is set when GitHub could not start the run, as with an invalid workflow.
+	StartupFailure bool
+	URL            string
+	CreatedAt      time.Time
+	// StartedAt is when the newest attempt began.
+	StartedAt time.Time
+	UpdatedAt time.Time
+}
+
+// JobKind says what stands behind a job.
+type JobKind string
+
+// Only an ActionsJob has steps and a log. A RunJob stands in for a run that has no job.
+const (
+	ActionsJob JobKind = "actions"
+	CheckJob   JobKind = "check"
+	StatusJob  JobKind = "status"
+	RunJob     JobKind = "run"
+)
+
+// Job is one unit of CI with a verdict.
+type Job struct {
+	ID    int64   `json:"id"`
+	Kind  JobKind `json:"kind"`
+	Name  string  `json:"name"`
+	State State   `json:"state"`
+	URL   string  `json:"url,omitempty"`
+	// Workflow is the workflow's name, or the name of the app that made the check.
+	Workflow     string `json:"workflow,omitempty"`
+	WorkflowPath string `json:"workflow_path,omitempty"`
+	Event        string `json:"event,omitempty"`
+	RunID        int64  `json:"run_id,omitempty"`
+	Attempt      int    `json:"attempt,omitempty"`
+	// CheckID is the check run that holds the job's annotations.
+	CheckID int64 `json:"check_id,omitempty"`
+	// CopyOf is the job that really ran, where a partial re-run only copied it.
+	CopyOf int64 `json:"copy_of,omitempty"`
+	// Commit is the branch's commit that the job ran for; a pull request's job tests a merge of it.
+	Commit string `json:"commit,omitempty"`
+	// Summary is what another app or an outside service says of its verdict.
+	Summary   string    `json:"summary,omitempty"`
+	TimedOut  bool      `json:"timed_out,omitempty"`
+	Required  bool      `json:"required,omitempty"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+	Steps     []Step    `json:"steps,omitempty"`
+	// Superseded marks a job whose findings stand in until its replacement ends. It has no say in the state.
+	Superseded bool `json:"superseded,omitempty"`
+}
+
+// Execution identifies the time that the job really ran. It holds the log.
+func (j Job) Execution() int64 {
+	if j.CopyOf != 0 {
+		return j.CopyOf
+	}
+	return j.ID
+}
+
+// Step is a step of an Actions job. Numbers have gaps, and times are whole seconds.
+type Step struct {
+	Number    int       `json:"number"`
+	Name      string    `json:"name"`
+	State     State     `json:"state"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+}

@@ -1,0 +1,99 @@
+package ci
+
+import "time"
+
+// Reuse says when a provider may answer from what it has stored. The zero value always asks,
+// conditionally, except that a refusal (403, 404) stands for an hour.
+type Reuse struct {
+	// Mark names the circumstances. An answer or refusal stored under another mark is asked for again.
+	Mark string
+	// For is how long an answer stored under the same mark stands with no request.
+	For time.Duration
+	// Retry asks again despite a stored refusal, because the user asked.
+	Retry bool
+}
+
+// Forever is the Reuse.For of an answer that cannot change.
+const Forever time.Duration = 1<<63 - 1
+
+// Access says how a host is reached. It never holds the token.
+type Access struct {
+	APIURL string
+	// TokenSource is a variable's name or "gh", and is empty with no token.
+	TokenSource string
+	// Limit is 0 until a reply has told the quota.
+	Limit     int
+	Remaining int
+	Reset     time.Time
+}
+
+// RepoInfo is what rarely changes about a repository.
+type RepoInfo struct {
+	// Repo is the present name, after any renaming.
+	Repo Repo
+	// Parent is set for a fork.
+	Parent        Repo
+	DefaultBranch string
+}
+
+// PullRequest is a pull request. Only asking for it by number fills Conflicted.
+type PullRequest struct {
+	Number      int
+	Open        bool
+	Head        Repo
+	HeadBranch  string
+	HeadCommit  string
+	BaseBranch  string
+	BaseCommit  string
+	MergeCommit string
+	Conflicted  bool
+}
+
+// Check is a check run, of Actions or of another app.
+type Check struct {
+	// Job has the kind CheckJob.
+	Job
+	SuiteID     int64
+	AppID       int64
+	OfActions   bool
+	Annotations int
+}
+
+// Annotation is a check run's annotation, with GitHub's own numbers: 0 is "not given".
+type Annotation struct {
+	Path      string
+	Line      int
+	EndLine   int
+	Column    int
+	EndColumn int
+	Severity  Severity
+	Title     string
+	Message   string
+	Details   string
+}
+
+// Comparison is what a head commit has that a base commit lacks.
+type Comparison struct {
+	MergeBase string
+	// Files are the changed paths, old names included. Cut is set when there may be more.
+	Files []string
+	Cut   bool
+}
+
+// Artifact is an upload of a run.
+type Artifact struct {
+	ID        int64
+	Name      string
+	Size      int64
+	Expired   bool
+	CreatedAt time.Time
+}
+
+// Alert is an open code scanning alert.
+type Alert struct {
+	Number int
+	// Analysed is the commit that the finding's lines belong to.
+	Analysed string
+	// Finding has its path, span, severity, tool, rule, message, help, origin and URL.
+	Finding Finding
+}

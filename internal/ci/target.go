@@ -1,0 +1,54 @@
+// Package ci is the vocabulary that the other packages share. It imports none of them.
+//
+// The JSON tags here are the cache's stored form, not the output of any command.
+package ci
+
+import "strings"
+
+// Repo names a repository on a host.
+type Repo struct {
+	Host  string `json:"host,omitempty"`
+	Owner string `json:"owner,omitempty"`
+	Name  string `json:"name,omitempty"`
+}
+
+// FullName is "owner/name".
+func (r Repo) FullName() string { return r.Owner + "/" + r.Name }
+
+// Key identifies the repository whatever its letter case, as GitHub does.
+func (r Repo) Key() string { return strings.ToLower(r.Host + "/" + r.FullName()) }
+
+// Is reports whether both name one repository.
+func (r Repo) Is(other Repo) bool { return r.Key() == other.Key() }
+
+// IsZero reports whether no repository is named.
+func (r Repo) IsZero() bool { return r == Repo{} }
+
+// Relation is how the checkout's HEAD stands to the commit whose CI is shown.
+type Relation string
+
+// The relations. A commit that local git lacks counts as Behind.
+const (
+	RelationSame      Relation = "same"
+	RelationAhead     Relation = "ahead"
+	RelationBehind    Relation = "behind"
+	RelationRewritten Relation = "rewritten"
+)
+
+// Target is whose CI is shown.
+type Target struct {
+	// Repo is where CI runs: the base repository, for a fork's pull request.
+	Repo Repo `json:"repo"`
+	// Head is the repository that holds the branch.
+	Head Repo `json:"head"`
+	// Branch is the name on GitHub, and is empty on a detached HEAD.
+	Branch      string   `json:"branch,omitempty"`
+	PullRequest int      `json:"pull_request,omitempty"`
+	Commit      string   `json:"commit,omitempty"`
+	Relation    Relation `json:"relation,omitempty"`
+	// Note says in a sentence which commit is shown and how HEAD relates to it.
+	Note string `json:"note,omitempty"`
+}
+
+// Short abbreviates a commit id for a person.
+func Short(commit string) string { return commit[:min(len(commit), 7)] }
