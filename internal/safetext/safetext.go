@@ -1,0 +1,38 @@
+// Package safetext makes text from CI safe to print.
+package safetext
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+var escapeSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])`)
+
+// Plain is valid UTF-8 with no escape sequence, no control character but tab and line feed,
+// and no mark that reorders the text around it.
+func Plain(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, harmful) {
+		return text
+	}
+	text = escapeSequence.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), "")
+	return strings.Map(func(r rune) rune {
+		if harmful(r) {
+			return -1
+		}
+		return r
+	}, text)
+}
+
+// Line is Plain on one line, with each run of white space as one space.
+func Line(text string) string {
+	return strings.Join(strings.Fields(Plain(text)), " ")
+}
+
+func harmful(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' && r != '\t' && r != '\n' || r == 0x7f
+	}
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+}
