@@ -1,0 +1,77 @@
+package toolout
+
+import (
+	"regexp"
+	"strings"
+)
+
+var _ = register(format{
+	name:     "directory",
+	triggers: []string{"Entering directory ", "Leaving directory ", "\n> ", "\n+ cd ", "\nWorking directory: "},
+	rank:     -fallback,
+	start:    func() parser { return &directories{} },
+})
+
+var (
+	makeDirectory = regexp.MustCompile("^\\S+: (Entering|Leaving) directory [`'‘\"](.+)['’\"]$")
+	// npm and pnpm announce a script with "> web@1.0.0 lint /path"; npm 7 and later leave out the path.
+	packageScript = regexp.MustCompile(`^> (@?[\w./-]+)@\S* [\w:.-]+(?: ((?:/|[A-Za-z]:\\).*))?$`)
+	nxTask        = regexp.MustCompile(`^> nx run (@?[\w./-]+):`)
+)
+
+// maxMakeDepth bounds the folders of nested makes that are remembered.
+const maxMakeDepth = 64
+
+// directories follows what build tools and script runners say of where they work.
+type directories struct{ outer []string }
+
+func (p *directories) line(out *output, l *Line) verdict {
+	if dir, ok := strings.CutPrefix(l.Text, "+ cd "); ok {
+		out.dir = strings.Trim(dir, `'"`)
+	} else if dir, ok := strings.CutPrefix(l.Text, "Working directory: "); ok {
+		out.dir = dir
+	} else if l.Text[0] == '>' {
+		p.script(out, l)
+	} else if m := makeDirectory.FindStringSubmatch(l.Text); m != nil {
+		p.move(out, m[1] == "Entering", m[2])
+	}
+	return pass
+}
+
+func (*directories) script(out *output, l *Line) {
+	if !strings.ContainsAny(l.Text, "@:") {
+		return
+	}
+	if m := packageScript.FindStringSubmatch(l.Text); m != nil {
+		if m[2] != "" || out.project != m[1] && out.name == "" {
+			out.dir = m[2]
+		}
+		out.project = m[1]
+	} else if m := nxTask.FindStringSubmatch(l.Text); m != nil {
+		out.dir, out.project = "", m[1]
+	}
+}
+
+func (p *directories) move(out *output, entering bool, dir string) {
+	last := len(p.outer) - 1
+	switch {
+	case entering:
+		if len(p.outer) < maxMakeDepth {
+			p.outer = append(p.outer, out.dir)
+		}
+		out.dir = dir
+	case last < 0:
+	case dir == out.dir:
+		out.dir, p.outer = p.outer[last], p.outer[:last]
+	default:
+		// Parallel makes leave in any order.
+		for i := last; i > 0; i-- {
+			if p.outer[i] == dir {
+				p.outer = append(p.outer[:i], p.outer[i+1:]...)
+				break
+			}
+		}
+	}
+}
+
+func (*directories) end(*output) {}

@@ -1,0 +1,35 @@
+package toolout
+
+import (
+	"regexp"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var _ = register(format{name: "pylint", atPlace: true, rank: -1, parse: parsePylint})
+
+var (
+	pylintText = regexp.MustCompile(`^([CRWEFI]\d{4}): (.*)$`)
+	// The "parseable" and "msvs" formats: "[C0114(missing-module-docstring), function] text".
+	pylintParseable = regexp.MustCompile(`^\[([CRWEFI]\d{4})\([\w-]+\)[^\]]*\] (.*)$`)
+)
+
+func parsePylint(out *output, l *Line) verdict {
+	place, rest, _ := l.place()
+	m := pylintText.FindStringSubmatch(rest)
+	if m != nil {
+		place.Column++ // pylint counts from 0.
+	} else if m = pylintParseable.FindStringSubmatch(rest); m == nil {
+		return pass
+	}
+	place.Unit = ci.Bytes
+	severity := ci.Warning
+	switch m[1][0] {
+	case 'E', 'F':
+		severity = ci.Error
+	case 'I':
+		severity = ci.Notice
+	}
+	out.emitLine(l, Report{Place: place, Tool: "pylint", Rule: m[1], Severity: severity, Message: m[2]})
+	return took
+}

@@ -1,0 +1,135 @@
+package toolout
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+// The limits on what is kept of one report.
+const (
+	MaxMessageBytes = 2000
+	MaxMessageLines = 12
+	MaxExcerptLines = 14
+	MaxQuotedBytes  = 300
+	MaxFrames       = 40
+	MaxNotes        = 10
+)
+
+// Place is a position as a tool printed it.
+type Place struct {
+	Path string `json:"path,omitempty"`
+	ci.Span
+	// Package is the import path of the Go package that holds a bare file name.
+	Package string `json:"package,omitempty"`
+	// Class is the qualified JVM class that a bare file name holds.
+	Class string `json:"class,omitempty"`
+	// Label is a frame's function, or a note's words.
+	Label string `json:"label,omitempty"`
+}
+
+// Report is one thing that a tool said. Its paths are as printed: nothing here knows the repository.
+//
+// It stands on Place if that is a file of the repository. Otherwise it stands on the innermost frame in the
+// test's own file (TestFile, or the class Test.Suite), then in any test file, then in the repository.
+type Report struct {
+	Place
+	Tool     string      `json:"tool,omitempty"`
+	Rule     string      `json:"rule,omitempty"`
+	Severity ci.Severity `json:"severity"`
+	Message  string      `json:"message"`
+	// Frames is a call stack, the innermost frame first.
+	Frames []Place `json:"frames,omitempty"`
+	// Notes are related places that the report never stands on.
+	Notes []Place `json:"notes,omitempty"`
+
+	Test *ci.Test `json:"test,omitempty"`
+	// TestFile is the file that declares Test, where the runner names it.
+	TestFile string  `json:"test_file,omitempty"`
+	Fix      *ci.Fix `json:"fix,omitempty"`
+	// IfFailed marks a shape that healthy programs print too, such as a logged traceback.
+	// It counts only in a step that failed for no other known reason.
+	IfFailed bool `json:"if_failed,omitempty"`
+
+	// Dir is the folder that relative paths start from, and Project the npm package or crate that was
+	// being worked on. Where a parser leaves them empty, emit fills in what the output has shown.
+	Dir     string `json:"dir,omitempty"`
+	Project string `json:"project,omitempty"`
+
+	Excerpt []string `json:"excerpt,omitempty"`
+	LogLine int      `json:"log_line"`
+	// Step is the number that was given to Scanner.Begin.
+	Step int `json:"step"`
+}
+
+// quote adds a line to the excerpt. The first one quoted is where the log opens.
+func (r *Report) quote(l *Line) {
+	if r.LogLine == 0 {
+		r.LogLine = l.Number
+	}
+	if l.Text != "" && len(r.Excerpt) < MaxExcerptLines {
+		r.Excerpt = append(r.Excerpt, Clip(strings.TrimRight(l.Raw, " \t"), MaxQuotedBytes))
+	}
+}
+
+// say adds a line to the message.
+func (r *Report) say(text string) {
+	switch {
+	case text == "":
+	case r.Message == "":
+		r.Message = Clip(text, MaxMessageBytes)
+	case len(r.Message) < MaxMessageBytes && strings.Count(r.Message, "\n")+1 < MaxMessageLines:
+		r.Message = Clip(r.Message+"\n"+text, MaxMessageBytes)
+	}
+}
+
+// note adds a related place.
+func (r *Report) note(p Place) {
+	if p = p.clipped(); len(r.Notes) < MaxNotes && !slices.Contains(r.Notes, p) {
+		r.Notes = append(r.Notes, p)
+	}
+}
+
+// frame adds the next frame of a stack. A deep stack loses its middle: the cause and the test are at its ends.
+func (r *Report) frame(p Place) {
+	if p = p.clipped(); slices.Contains(r.Frames, p) {
+		return
+	}
+	if len(r.Frames) == MaxFrames {
+		r.Frames = slices.Delete(r.Frames, MaxFrames*2/3, MaxFrames*2/3+1)
+	}
+	r.Frames = append(r.Frames, p)
+}
+
+func (p Place) clipped() Place {
+	p.Path, p.Label = Clip(p.Path, maxPathBytes), Clip(p.Label, MaxQuotedBytes)
+	p.Package, p.Class = Clip(p.Package, maxPathBytes), Clip(p.Class, maxPathBytes)
+	return p
+}
+
+// Clip copies text, cut between characters and ended with an ellipsis if it has more than limit bytes.
+// The copy keeps a short piece from holding a long line in memory.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return strings.Clone(text)
+	}
+	end := limit - len("…")
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + "…"
+}
+
+// severityOf reads the words that tools use for a level.
+func severityOf(word string) ci.Severity {
+	switch strings.ToLower(word) {
+	case "warning", "warn", "w":
+		return ci.Warning
+	case "note", "notice", "info", "information", "hint", "help", "remark", "style":
+		return ci.Notice
+	default:
+		return ci.Error
+	}
+}

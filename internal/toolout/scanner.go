@@ -1,0 +1,141 @@
+// Package toolout finds what compilers, linters and test runners report in their plain output.
+//
+// Each tool has one file, which registers a format, and a fixture in testdata. A prefilter picks the few
+// lines that can start a report; only those, and the lines of a block under way, reach a parser.
+package toolout
+
+import (
+	"cmp"
+	"fmt"
+	"hash/maphash"
+	"slices"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+const (
+	// MaxReports bounds the errors of one log, and apart from them its other reports,
+	// so that a flood of warnings cannot crowd out the error that follows it.
+	MaxReports = 10000
+	// maxOutputs bounds the prefixed outputs of one step that are followed at a time.
+	maxOutputs = 64
+)
+
+// Scanner reads the output of a job's steps, line by line.
+type Scanner struct {
+	filter  *prefilter
+	formats []format
+	step    int
+	script  string
+	plain   *output
+	// prefixed holds each output that a runner interleaves with others, the oldest first.
+	prefixed []*output
+	current  Line
+
+	reports        []*Report
+	seen           map[uint64]struct{}
+	seed           maphash.Seed
+	errors, others int
+	overflowed     bool
+	problems       []string
+}
+
+// NewScanner returns a scanner that is in step 0, with no script.
+func NewScanner() *Scanner {
+	s := &Scanner{filter: sharedPrefilter(), formats: formats, seen: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
+	s.plain = s.newOutput("")
+	return s
+}
+
+// Begin ends the step under way and starts another. script is what the step runs: a script or an action's name.
+func (s *Scanner) Begin(step int, script string) {
+	s.endStep()
+	s.step, s.script = step, script
+	s.plain, s.prefixed = s.newOutput(""), nil
+}
+
+// Add reads a line that has no timestamp or colours, and does not keep it. cut says that the line was longer.
+func (s *Scanner) Add(number int, text []byte, cut bool) {
+	prefix, text := cutPrefix(text)
+	s.outputFor(prefix).add(number, text, cut)
+}
+
+// Finish returns the reports in the order of the log, and a sentence for each thing that makes them incomplete.
+func (s *Scanner) Finish() (reports []Report, problems []string) {
+	s.endStep()
+	for _, r := range s.reports {
+		reports = append(reports, *r)
+	}
+	slices.SortStableFunc(reports, func(a, b Report) int { return cmp.Compare(a.LogLine, b.LogLine) })
+	if s.overflowed {
+		s.problems = append(s.problems, fmt.Sprintf("The log has more than %d findings of one level; the later ones are left out.", MaxReports))
+	}
+	return reports, s.problems
+}
+
+func (s *Scanner) endStep() {
+	s.plain.end()
+	for _, out := range s.prefixed {
+		out.end()
+	}
+}
+
+func (s *Scanner) outputFor(p prefix) *output {
+	if len(p.name) == 0 {
+		return s.plain
+	}
+	for _, out := range slices.Backward(s.prefixed) {
+		if out.name == string(p.name) {
+			return out
+		}
+	}
+	if len(s.prefixed) == maxOutputs {
+		s.prefixed[0].end()
+		s.prefixed = slices.Delete(s.prefixed, 0, 1)
+	}
+	out := s.newOutput(string(p.name))
+	out.dir, out.project = cmp.Or(string(p.dir), s.plain.dir), string(p.project)
+	s.prefixed = append(s.prefixed, out)
+	return out
+}
+
+// keep stores a report unless it is a repeat or one too many.
+func (s *Scanner) keep(r *Report) {
+	count := &s.others
+	if r.Severity == ci.Error && !r.IfFailed {
+		count = &s.errors
+	}
+	key := identity{step: r.Step, place: r.Place, rule: r.Rule, message: r.Message, dir: r.Dir, project: r.Project, testFile: r.TestFile}
+	if r.Test != nil {
+		key.test = *r.Test
+	}
+	copy(key.frames[:], r.Frames)
+	hash := maphash.Comparable(s.seed, key)
+	if _, repeat := s.seen[hash]; repeat {
+		return
+	}
+	if *count == MaxReports {
+		s.overflowed = true
+		return
+	}
+	*count++
+	s.seen[hash] = struct{}{}
+	s.reports = append(s.reports, r)
+}
+
+// identity is what two printings of one report share.
+type identity struct {
+	step                                  int
+	place                                 Place
+	frames                                [3]Place
+	rule, message, dir, project, testFile string
+	test                                  ci.Test
+}
+
+// blame records that a parser panicked, once for each format.
+func (s *Scanner) blame(f *format) {
+	problem := fmt.Sprintf("The reader of %s output failed on this log, so its findings may be missing. Please report this as a fault in ci-lsp.", f.name)
+	if !slices.Contains(s.problems, problem) {
+		s.problems = append(s.problems, problem)
+	}
+}
