@@ -1,0 +1,120 @@
+// Package track finds where the lines of the text that CI tested are in the text that the user has.
+//
+// A mapping is a pure function of the two texts, never a sum of edits, so undo and a restart give
+// the same answer. Time and memory are linear in the texts, whatever they hold.
+package track
+
+import (
+	"slices"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+// none stands for a line that has no counterpart, and for content that the tested text lacks.
+const none = -1
+
+// Tested is a tested text, ready to be mapped many times. It is safe for concurrent use.
+type Tested struct {
+	side
+	idOf    map[string]int
+	invalid []string
+}
+
+// side is a text's lines, with a number for each distinct content.
+type side struct {
+	lines []string
+	ids   []int
+}
+
+// Prepare does the part of the work that does not depend on the present text.
+func Prepare(tested []byte) *Tested { return prepare(Lines(tested)) }
+
+func prepare(lines []string) *Tested {
+	t := &Tested{
+		side:    side{lines: lines, ids: make([]int, len(lines))},
+		idOf:    make(map[string]int, len(lines)),
+		invalid: sampleInvalid(lines),
+	}
+	for i, line := range lines {
+		id, known := t.idOf[content(line)]
+		if !known {
+			id = len(t.idOf)
+			t.idOf[content(line)] = id
+		}
+		t.ids[i] = id
+	}
+	return t
+}
+
+// Mapping leads from the lines of a tested text to those of a present one.
+type Mapping struct {
+	// raw is the tested text that CI's columns count in, and tested is the same after decoding.
+	raw, tested, present []string
+	encoding             encoding.Encoding
+	// to holds each tested line's present index, or none. It is nil when the texts are the same.
+	to []int
+}
+
+// Map compares two texts once. To map one tested text again and again, Prepare it.
+func Map(tested, present []byte) *Mapping { return Prepare(tested).Map(Lines(present)) }
+
+// Identity maps lines to themselves, for a finding whose tested text is not known.
+func Identity(lines []string) *Mapping { return &Mapping{raw: lines, tested: lines, present: lines} }
+
+// Map compares the tested text with a present one, as split by Lines.
+func (t *Tested) Map(present []string) *Mapping {
+	if slices.Equal(t.lines, present) {
+		return Identity(present)
+	}
+	m := &Mapping{raw: t.lines, present: present, encoding: guessEncoding(t.invalid, present)}
+	if m.encoding != nil {
+		decoded := make([]string, len(t.lines))
+		for i, line := range t.lines {
+			decoded[i] = decode(m.encoding, line)
+		}
+		t = prepare(decoded)
+	}
+	ids := make([]int, len(present))
+	for i, line := range present {
+		id, known := t.idOf[content(line)]
+		if !known {
+			id = none
+		}
+		ids[i] = id
+	}
+	m.tested, m.to = t.lines, align(t.side, side{lines: present, ids: ids})
+	return m
+}
+
+// Line places a tested line, counted from 1. A line that is gone is at 0.
+//
+// Line 0 means the whole file and is at 1. The line after the last is where tools report the end of
+// the file, and goes with the last. One further on shows that the tool read another text.
+func (m *Mapping) Line(n int) (int, ci.Placement) {
+	switch {
+	case n <= 0:
+		return 1, ci.Exact
+	case n > len(m.tested)+1:
+		return min(n, len(m.present)), ci.Approximate
+	}
+	from := min(n, len(m.tested)) - 1
+	if m.to == nil {
+		return from + 1, ci.Exact
+	}
+	to := m.to[from]
+	switch {
+	case to == none:
+		return 0, ci.Gone
+	case sameLine(m.tested[from], m.present[to]):
+		return to + 1, ci.Exact
+	default:
+		return to + 1, ci.Edited
+	}
+}
+
+// sameLine sets indentation aside, except on a blank line, where blanks are all there is to report.
+func sameLine(tested, present string) bool {
+	return tested == present || content(tested) != "" && content(tested) == content(present)
+}
