@@ -1,0 +1,146 @@
+package rules
+
+import (
+	"context"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+// maxExplaining is how many tools run at once.
+const maxExplaining = 2
+
+// A Store keeps explanations between runs. A *cache.Store is one.
+type Store interface {
+	Get(key string) ([]byte, bool)
+	Put(key string, data []byte) error
+}
+
+// A question is a command that explains one rule.
+type question struct {
+	program string
+	args    []string
+}
+
+func (q question) key() string { return q.program + " " + strings.Join(q.args, " ") }
+
+// No pattern admits a leading "-" or a space, so a rule from CI can never become an option.
+var (
+	ruffRule        = regexp.MustCompile(`^(?:` + ruffCode + `|` + kebab + `)$`)
+	rustcRule       = regexp.MustCompile(`^` + rustcCode + `$`)
+	staticcheckRule = regexp.MustCompile(`^(?:` + staticcheckCode + `|U1000)$`)
+	pylintRule      = regexp.MustCompile(`^(?:[CEFIRW]\d{4}|` + kebab + `)$`)
+)
+
+func questionFor(tool, rule string) (question, bool) {
+	if len(rule) > maxRuleLength {
+		return question{}, false
+	}
+	switch strings.ToLower(tool) {
+	case "ruff":
+		return question{"ruff", []string{"rule", rule}}, ruffRule.MatchString(rule)
+	case "rustc", "clippy":
+		return question{"rustc", []string{"--explain", rule}}, rustcRule.MatchString(rule)
+	case "staticcheck", "golangci-lint":
+		return question{"staticcheck", []string{"-explain", rule}}, staticcheckRule.MatchString(rule)
+	case "pylint":
+		// A configuration file can hold code for pylint to run.
+		return question{"pylint", []string{"--rcfile=" + os.DevNull, "--help-msg=" + rule}}, pylintRule.MatchString(rule)
+	}
+	return question{}, false
+}
+
+// An Explainer asks the tools on the user's PATH about their rules. It is safe for concurrent use.
+type Explainer struct {
+	store Store
+	slots chan struct{}
+
+	mu sync.Mutex
+	// answers holds "" for a rule that its tool does not know.
+	answers map[string]string
+}
+
+// NewExplainer keeps its answers in store, which may be nil.
+func NewExplainer(store Store) *Explainer {
+	return &Explainer{store: store, slots: make(chan struct{}, maxExplaining), answers: map[string]string{}}
+}
+
+// Known is what an earlier Explain gave. It does no I/O.
+func (e *Explainer) Known(tool, rule string) (markdown string, ok bool) {
+	q, ok := questionFor(tool, rule)
+	if !ok {
+		return "", false
+	}
+	markdown, _ = e.remembered(q)
+	return markdown, markdown != ""
+}
+
+// Explain is the tool's own text on a rule. It may run the tool, for explainTimeout at most.
+func (e *Explainer) Explain(ctx context.Context, tool, rule string) (markdown string, ok bool) {
+	q, ok := questionFor(tool, rule)
+	if !ok {
+		return "", false
+	}
+	if markdown, asked := e.remembered(q); asked {
+		return markdown, markdown != ""
+	}
+	program, found := findProgram(q.program)
+	if !found {
+		return "", false
+	}
+	select {
+	case e.slots <- struct{}{}:
+		defer func() { <-e.slots }()
+	case <-ctx.Done():
+		return "", false
+	}
+	markdown, asked := e.remembered(q)
+	if !asked {
+		markdown = e.answer(ctx, program, q)
+	}
+	if ctx.Err() == nil {
+		e.mu.Lock()
+		e.answers[q.key()] = markdown
+		e.mu.Unlock()
+	}
+	return markdown, markdown != ""
+}
+
+func (e *Explainer) remembered(q question) (markdown string, asked bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	markdown, asked = e.answers[q.key()]
+	return markdown, asked
+}
+
+func (e *Explainer) answer(ctx context.Context, program program, q question) string {
+	key := "rules/" + q.program + "/" + ci.TextKey([]byte(program.stamp+q.key()))
+	if e.store != nil {
+		if stored, ok := e.store.Get(key); ok {
+			return string(stored)
+		}
+	}
+	markdown := asMarkdown(q.program, program.output(ctx, q.args))
+	if markdown != "" && e.store != nil {
+		_ = e.store.Put(key, []byte(markdown)) // The store reports its own failures, and the text is still good.
+	}
+	return markdown
+}
+
+// asMarkdown tidies pylint's text. The other tools print Markdown, or plain paragraphs that read as such.
+func asMarkdown(program, text string) string {
+	text = strings.TrimSpace(text)
+	if program != "pylint" {
+		return text
+	}
+	// pylint exits 0 for a rule that it does not know; a known one is ":symbol (CODE): *message*".
+	text, known := strings.CutPrefix(text, ":")
+	if !known {
+		return ""
+	}
+	title, body, _ := strings.Cut(text, "\n")
+	return title + "\n\n" + strings.Join(strings.Fields(body), " ")
+}
