@@ -1,6 +1,6 @@
 module github.com/ci-lsp/ci-lsp
 
-go 1.26.0
+go 1.26.7
 
 require (
 	github.com/bmatcuk/doublestar/v4 v4.10.7

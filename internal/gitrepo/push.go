@@ -1,0 +1,199 @@
+package gitrepo
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Push is a place on a host where the local branch may be.
+type Push struct {
+	Remote Remote
+	// Branch is the name there. It is empty when only PullRequest is known.
+	Branch      string
+	PullRequest int
+	// Commit is where the last push or fetch saw that branch, and MovedAt is when it last moved.
+	Commit  string
+	MovedAt time.Time
+	// Borrowed marks an upstream of another name, which may be only what the branch was started from.
+	Borrowed bool
+	// Reason says why this place was chosen.
+	Reason string
+}
+
+var (
+	pullRef = regexp.MustCompile(`^refs/pull/(\d+)/(?:head|merge)$`)
+	// A branch that tracks one of these under another name was started from it, and is not it.
+	longLivedBranch = regexp.MustCompile(`^(?:main|master|trunk|dev|devel|develop|development|next|canary|staging|stable.*|release.*|v?\d[\w.]*)$`)
+)
+
+// pushSearch holds what git's configuration and refs say of one branch.
+type pushSearch struct {
+	repo   *Repo
+	state  State
+	config map[string]string
+	// upstream is the name of the tracked branch, and refs maps full names to commits.
+	upstream string
+	refs     map[string]string
+}
+
+// pushes lists where the branch may be, likeliest first. It cannot lean on @{push}, which fails
+// for a branch that tracks one remote and was pushed to another.
+func (r *Repo) pushes(ctx context.Context, state State, config map[string]string) ([]Push, error) {
+	search := pushSearch{repo: r, state: state, config: config}
+	merge := search.setting("merge")
+	if number := pullRef.FindStringSubmatch(merge); number != nil {
+		if remote, ok := search.remote(ctx, search.setting("remote")); ok {
+			push := Push{Remote: remote, Reason: "it tracks " + merge}
+			push.PullRequest, _ = strconv.Atoi(number[1])
+			return []Push{push}, nil
+		}
+	}
+	search.upstream = strings.TrimPrefix(merge, "refs/heads/")
+	refspecBranch, err := search.readRefs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pushes := search.candidates(ctx, refspecBranch)
+	if len(pushes) > 1 && search.chosenRemote() == "" && search.outruns(ctx, pushes[1], pushes[0]) {
+		pushes[0], pushes[1] = pushes[1], pushes[0]
+	}
+	return pushes, nil
+}
+
+func (s *pushSearch) setting(name string) string { return s.config["branch."+s.state.Branch+"."+name] }
+
+func (s *pushSearch) chosenRemote() string {
+	return cmp.Or(s.setting("pushremote"), s.config["remote.pushdefault"])
+}
+
+// readRefs fills refs, and returns the branch that a remote's own push refspec maps ours to.
+func (s *pushSearch) readRefs(ctx context.Context) (string, error) {
+	local := "refs/heads/" + s.state.Branch
+	names := []string{local}
+	for _, remote := range s.state.Remotes {
+		names = append(names, trackingRef(remote, s.state.Branch))
+	}
+	if s.upstream != "" && s.upstream != s.state.Branch {
+		names = append(names, "refs/heads/"+s.upstream, "refs/remotes/"+s.setting("remote")+"/"+s.upstream)
+	}
+	s.repo.mu.Lock()
+	s.repo.watched = names
+	s.repo.mu.Unlock()
+
+	out, err := s.repo.git(ctx, append([]string{"for-each-ref", "--format=%(refname) %(objectname) %(push:remoteref)"}, names...)...)
+	s.refs = map[string]string{}
+	var refspecBranch string
+	for line := range strings.Lines(string(out)) {
+		fields := strings.Fields(line)
+		s.refs[fields[0]] = fields[1]
+		if fields[0] == local && len(fields) > 2 {
+			refspecBranch = strings.TrimPrefix(fields[2], "refs/heads/")
+		}
+	}
+	return refspecBranch, err
+}
+
+func (s *pushSearch) candidates(ctx context.Context, refspecBranch string) []Push {
+	var pushes []Push
+	add := func(push Push) {
+		if !slices.ContainsFunc(pushes, func(other Push) bool {
+			return other.Branch == push.Branch && other.Remote.PushRepo.Is(push.Remote.PushRepo)
+		}) {
+			pushes = append(pushes, s.lastSeen(push))
+		}
+	}
+	branch := s.state.Branch
+	tracked, tracks := s.remote(ctx, s.setting("remote"))
+	configured, isConfigured := s.remote(ctx, cmp.Or(s.chosenRemote(), s.setting("remote")))
+	renamed := tracks && s.upstream != "" && s.upstream != branch
+
+	switch {
+	case !isConfigured:
+	case refspecBranch != "":
+		add(Push{Remote: configured, Branch: refspecBranch, Reason: "the remote's push refspec sends it there"})
+	case renamed && configured == tracked && s.pushesToUpstream(tracked):
+		add(Push{Remote: tracked, Branch: s.upstream, Reason: "it tracks that branch and pushes to it"})
+	case s.upstream == branch && configured == tracked, s.refs[trackingRef(configured, branch)] != "":
+		add(Push{Remote: configured, Branch: branch, Reason: "git pushes it there"})
+	}
+	ownFirst := slices.Clone(s.state.Remotes)
+	slices.SortStableFunc(ownFirst, func(a, b Remote) int { return cmp.Compare(ownRank(a), ownRank(b)) })
+	for _, remote := range ownFirst {
+		if s.refs[trackingRef(remote, branch)] != "" {
+			add(Push{Remote: remote, Branch: branch, Reason: "that remote has a branch of the same name"})
+		}
+	}
+	if isConfigured {
+		add(Push{Remote: configured, Branch: branch, Reason: "git would push it there"})
+	}
+	if renamed && !longLivedBranch.MatchString(s.upstream) && s.refs["refs/heads/"+s.upstream] == "" {
+		add(Push{Remote: tracked, Branch: s.upstream, Borrowed: true, Reason: "it tracks that branch"})
+	}
+	for _, remote := range ownFirst {
+		if len(pushes) == 0 || ownRank(remote) == 0 || remote.Repo.Host != pushes[0].Remote.Repo.Host {
+			add(Push{Remote: remote, Branch: branch, Reason: "git records no push, so the same name is tried"})
+		}
+	}
+	return pushes
+}
+
+// pushesToUpstream recognises push.default and the forms that `gh pr checkout` leaves for a fork.
+func (s *pushSearch) pushesToUpstream(tracked Remote) bool {
+	if tracked.Name == "" || strings.EqualFold(s.state.Branch, tracked.Repo.Owner+"/"+s.upstream) {
+		return true
+	}
+	mode := s.config["push.default"]
+	return (mode == "upstream" || mode == "tracking") && !longLivedBranch.MatchString(s.upstream)
+}
+
+// outruns reports whether a holds our commits that b lacks, as a fork's main does once it is pushed.
+func (s *pushSearch) outruns(ctx context.Context, a, b Push) bool {
+	return a.Commit != "" && b.Commit != "" && !a.Borrowed &&
+		!s.repo.IsAncestor(ctx, a.Commit, b.Commit) && s.repo.IsAncestor(ctx, a.Commit, s.state.Head)
+}
+
+// remote finds a remote by the name or URL that a branch's configuration gives.
+func (s *pushSearch) remote(ctx context.Context, nameOrURL string) (Remote, bool) {
+	for _, remote := range s.state.Remotes {
+		if remote.Name == nameOrURL {
+			return remote, true
+		}
+	}
+	if !strings.Contains(nameOrURL, ":") || strings.HasPrefix(nameOrURL, "-") {
+		return Remote{}, false
+	}
+	// With --get-url, git applies insteadOf and contacts nobody.
+	return s.repo.remoteAt("", s.repo.line(ctx, "ls-remote", "--get-url", nameOrURL))
+}
+
+func (s *pushSearch) lastSeen(push Push) Push {
+	ref := trackingRef(push.Remote, push.Branch)
+	push.Commit = s.refs[ref]
+	if info, err := os.Stat(filepath.Join(s.repo.commonDir, filepath.FromSlash(ref))); err == nil {
+		push.MovedAt = info.ModTime()
+	}
+	return push
+}
+
+func trackingRef(remote Remote, branch string) string {
+	return "refs/remotes/" + remote.Name + "/" + branch
+}
+
+// ownRank puts first the remote that is most likely the user's own.
+func ownRank(remote Remote) int {
+	switch remote.Name {
+	case "origin":
+		return 0
+	case "upstream":
+		return 2
+	default:
+		return 1
+	}
+}
