@@ -1,0 +1,88 @@
+// Package ghreplay is a GitHub on the loopback interface, for the demo, the tests and the benchmarks.
+//
+// It holds a small model that its user changes: repositories backed by real bare git repositories, pull
+// requests, runs and jobs. Jobs are played as the Actions runner would play them, which yields their logs
+// and annotations. Replies are raw JSON, so that it shares no mistake with the client, and they can be
+// delayed, held or broken.
+package ghreplay
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// Server is the API and, on a second origin, the storage host that logs and artifacts redirect to.
+type Server struct {
+	// URL is the API's base, for CI_LSP_API_URL. It also answers as a plain HTTP proxy, which is how gh reaches it.
+	URL string
+	// StorageURL is the second origin. No token belongs there.
+	StorageURL string
+
+	dir     string
+	routes  []route
+	origins []*http.Server
+	traffic traffic
+
+	// mu guards the model: the fields below and all that they lead to.
+	mu     sync.RWMutex
+	repos  []*Repo
+	lastID int64
+	// clock is the time of the model's latest event. It starts in the past and moves only with events,
+	// so that their order shows in GitHub's whole seconds.
+	clock time.Time
+}
+
+// Start serves an empty GitHub whose repositories live in dir.
+func Start(dir string) (*Server, error) {
+	s := &Server{dir: dir, routes: routes(), lastID: 1000, clock: time.Now().UTC().Add(-20 * time.Minute).Truncate(time.Second)}
+	s.traffic.accounts = defaultAccounts()
+	var err error
+	if s.URL, err = s.listen(s.handler(false, s.answer)); err != nil {
+		return nil, err
+	}
+	if s.StorageURL, err = s.listen(s.handler(true, s.download)); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) listen(handler http.Handler) (string, error) {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", fmt.Errorf("listen on the loopback interface: %w", err)
+	}
+	origin := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	s.origins = append(s.origins, origin)
+	go func() { _ = origin.Serve(listener) }()
+	return "http://" + listener.Addr().String(), nil
+}
+
+// Close drops every connection, held ones included, and refuses new ones.
+func (s *Server) Close() {
+	for _, origin := range s.origins {
+		_ = origin.Close()
+	}
+}
+
+// Update runs change while no request is being answered. It is how to set a field of a repository,
+// pull request, run or job that is being served. change must not call the model's methods.
+func (s *Server) Update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+}
+
+func (s *Server) nextID() int64 {
+	s.lastID++
+	return s.lastID
+}
+
+func (s *Server) tick() time.Time {
+	s.clock = s.clock.Add(time.Second)
+	return s.clock
+}
