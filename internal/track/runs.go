@@ -54,11 +54,11 @@ func windows(ids []int, start, end, width int) iter.Seq2[int, uint64] {
 	return func(yield func(int, uint64) bool) {
 		var hash, leaving uint64 = 0, 1
 		for i := start; i < end; i++ {
-			hash = hash*base + uint64(ids[i]) //nolint:gosec // A hash may wrap.
+			hash = hash*base + uint64(ids[i])
 			if i-start < width {
 				leaving *= base
 			} else {
-				hash -= leaving * uint64(ids[i-width]) //nolint:gosec // As above.
+				hash -= leaving * uint64(ids[i-width])
 			}
 			if i-start >= width-1 && !yield(i-width/2, hash) {
 				return

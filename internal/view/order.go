@@ -1,0 +1,54 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+// standing is a finding's importance, wherever it is placed. The lower comes first, entry by entry.
+type standing [6]int
+
+func standingOf(finding *ci.Finding, jobs map[int64]*ci.Job) standing {
+	failed, required := false, false
+	for _, id := range finding.Jobs {
+		if job := jobs[id]; job != nil {
+			failed, required = failed || job.State == ci.Failed, required || job.Required
+		}
+	}
+	return standing{
+		last(finding.History == ci.HistoryInherited),
+		finding.Severity.Rank(),
+		last(!failed),
+		last(finding.History != ci.HistoryNew) + last(finding.History == ci.HistoryFlaky),
+		last(!required),
+		last(finding.Outdated != ""),
+	}
+}
+
+func last(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// Compare is the one order of importance: what the branch brought before what it inherited, errors
+// before warnings, failed jobs before passed ones, then new findings, required checks and the newest
+// run. Findings of equal importance go by file and line.
+func Compare(a, b Finding) int {
+	if order := cmp.Or(
+		last(a.At.Placement == ci.Gone)-last(b.At.Placement == ci.Gone),
+		slices.Compare(a.standing[:], b.standing[:]),
+	); order != 0 {
+		return order
+	}
+	return cmp.Or(
+		cmp.Compare(a.At.Path, b.At.Path),
+		cmp.Compare(a.At.Line, b.At.Line),
+		cmp.Compare(a.At.Start, b.At.Start),
+		cmp.Compare(a.Line, b.Line),
+		cmp.Compare(a.ID, b.ID),
+	)
+}

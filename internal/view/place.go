@@ -1,0 +1,147 @@
+package view
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/track"
+)
+
+// Spot is where a tested location is now. One that is gone or unplaced has no range.
+type Spot struct {
+	// Path is the file's present name.
+	Path      string
+	Placement ci.Placement
+	track.Range
+	// Source and EndSource are the lines that the range's offsets count in.
+	Source, EndSource string
+}
+
+// Shown reports whether there is a line to mark.
+func (s Spot) Shown() bool { return s.Placement != ci.Gone && s.Placement != ci.Unplaced }
+
+// Finding is what CI said, and where that is now. The embedded Path and Span are still CI's.
+type Finding struct {
+	*ci.Finding
+	At Spot
+	// Notes are those of the related places that still exist.
+	Notes []Note
+
+	standing standing
+}
+
+// Note is a related place as it is now.
+type Note struct {
+	At      Spot
+	Message string
+}
+
+// Placer places the findings of one snapshot. It reads and compares each file once, until it is told
+// to Forget the file, so a keystroke costs one comparison and no I/O. It is not safe for concurrent use.
+type Placer struct {
+	snapshot *ci.Snapshot
+	files    Files
+	jobs     map[int64]*ci.Job
+	tested   map[string]*track.Tested
+	present  map[string]*presentFile
+}
+
+type presentFile struct {
+	lines []string
+	// lost is Gone or Unplaced for a file that cannot be read.
+	lost     ci.Placement
+	mappings map[string]*track.Mapping
+}
+
+// NewPlacer does no work until it is asked.
+func NewPlacer(snapshot *ci.Snapshot, files Files) *Placer {
+	p := &Placer{
+		snapshot: snapshot, files: files, jobs: make(map[int64]*ci.Job, len(snapshot.Jobs)),
+		tested: map[string]*track.Tested{}, present: map[string]*presentFile{},
+	}
+	for i := range snapshot.Jobs {
+		p.jobs[snapshot.Jobs[i].ID] = &snapshot.Jobs[i]
+	}
+	return p
+}
+
+// Forget says that the text under a present name has changed.
+func (p *Placer) Forget(present string) { delete(p.present, present) }
+
+// Place places findings of the snapshot, the most important first. Those that are gone come last.
+func (p *Placer) Place(findings []*ci.Finding) []Finding {
+	placed := make([]Finding, len(findings))
+	for i, finding := range findings {
+		f := Finding{Finding: finding, At: Spot{Path: finding.Path, Placement: ci.Unplaced}, standing: standingOf(finding, p.jobs)}
+		if !finding.Unplaced {
+			f.At = p.spot(finding.Location)
+		}
+		if finding.Approximate && f.At.Placement == ci.Exact {
+			f.At.Placement = ci.Approximate
+		}
+		for _, related := range finding.Related {
+			if at := p.spot(related.Location); at.Shown() {
+				f.Notes = append(f.Notes, Note{At: at, Message: related.Message})
+			}
+		}
+		placed[i] = f
+	}
+	slices.SortFunc(placed, Compare)
+	return placed
+}
+
+func (p *Placer) spot(location ci.Location) Spot {
+	if location.Path == "" {
+		return Spot{Placement: ci.Unplaced}
+	}
+	at := Spot{Path: p.files.Path(location.Path)}
+	file := p.file(at.Path)
+	if file.lost != "" {
+		at.Placement = file.lost
+		return at
+	}
+	mapping, known := p.mapping(file, location.Text)
+	at.Range, at.Placement = mapping.Span(location.Span)
+	if !known && location.Text != "" {
+		at.Placement = ci.Approximate
+	}
+	if at.Shown() {
+		at.Source, at.EndSource = file.lines[at.Line-1], file.lines[at.EndLine-1]
+	}
+	return at
+}
+
+func (p *Placer) file(path string) *presentFile {
+	if file := p.present[path]; file != nil {
+		return file
+	}
+	file := &presentFile{mappings: map[string]*track.Mapping{}}
+	switch text, err := p.files.Read(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		file.lost = ci.Gone
+	case err != nil:
+		file.lost = ci.Unplaced
+	default:
+		file.lines = track.Lines(text)
+	}
+	p.present[path] = file
+	return file
+}
+
+// mapping leads from a tested text to a file. Where that text is not known, lines are taken as given.
+func (p *Placer) mapping(file *presentFile, key string) (mapping *track.Mapping, known bool) {
+	text, known := p.snapshot.Texts[key]
+	switch {
+	case file.mappings[key] != nil:
+	case !known:
+		file.mappings[key] = track.Identity(file.lines)
+	default:
+		if p.tested[key] == nil {
+			p.tested[key] = track.Prepare(text)
+		}
+		file.mappings[key] = p.tested[key].Map(file.lines)
+	}
+	return file.mappings[key], known
+}

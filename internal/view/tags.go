@@ -1,0 +1,26 @@
+package view
+
+import "github.com/ci-lsp/ci-lsp/internal/ci"
+
+// Tags are the few words that qualify a finding's message, in the editor and in the terminal alike.
+func (f Finding) Tags() []string {
+	var tags []string
+	if f.At.Placement == ci.Edited {
+		tags = append(tags, "edited since CI")
+	}
+	if f.Outdated != "" {
+		tags = append(tags, f.Outdated)
+	}
+	switch f.History {
+	case ci.HistoryNew:
+		tags = append(tags, "new")
+	case ci.HistoryInherited:
+		tags = append(tags, "inherited from the base branch")
+	case ci.HistoryFlaky:
+		tags = append(tags, "flaky")
+	}
+	if f.Confined != "" {
+		tags = append(tags, f.Confined)
+	}
+	return tags
+}
