@@ -1,0 +1,84 @@
+package joblog
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+// Checkout is one run of actions/checkout.
+type Checkout struct {
+	// Repo is "owner/name". A masked secret may have replaced a part with "***".
+	Repo string `json:"repo"`
+	// Dir is the folder on the runner, as printed.
+	Dir string `json:"dir,omitempty"`
+	// Commit is what was tested. It is empty where the log does not give it in full.
+	Commit string `json:"commit,omitempty"`
+	// MergeHead and MergeBase are Commit's parents, where it is a pull request's test merge.
+	MergeHead string `json:"merge_head,omitempty"`
+	MergeBase string `json:"merge_base,omitempty"`
+	// Step is an index in Job.Steps.
+	Step int `json:"step"`
+}
+
+// Of reports whether this is a checkout of repo.
+func (c Checkout) Of(repo ci.Repo) bool {
+	if !strings.Contains(c.Repo, "***") {
+		return strings.EqualFold(c.Repo, repo.FullName())
+	}
+	pattern := strings.ReplaceAll(regexp.QuoteMeta(c.Repo), `\*\*\*`, ".+")
+	matched, _ := regexp.MatchString("(?i)^"+pattern+"$", repo.FullName())
+	return matched
+}
+
+const commitPattern = `([0-9a-f]{64}|[0-9a-f]{40})`
+
+var (
+	fetchedCommit = regexp.MustCompile(` \+` + commitPattern + `:refs/`)
+	mergeSubject  = regexp.MustCompile(`^HEAD is now at \S+ Merge ` + commitPattern + ` into ` + commitPattern + `$`)
+	// The answer to `git log -1` is bare, quoted or after "commit", by the action's version.
+	loggedCommit = regexp.MustCompile(`^(?:commit |')?` + commitPattern + `\b`)
+)
+
+// checkoutReader follows the output of one step.
+type checkoutReader struct {
+	active bool
+	// asked is set by `git log -1`, whose answer is the next line.
+	asked bool
+}
+
+func (r *checkoutReader) add(job *Job, text []byte) {
+	if repo, ok := bytes.CutPrefix(text, []byte("Syncing repository: ")); ok && len(job.Checkouts) < maxListed {
+		job.Checkouts = append(job.Checkouts, Checkout{Repo: clip(bytes.TrimSpace(repo), maxQuoteBytes), Step: len(job.Steps) - 1})
+		r.active = true
+	}
+	if !r.active {
+		return
+	}
+	c := &job.Checkouts[len(job.Checkouts)-1]
+	asked := r.asked
+	r.asked = false
+	switch {
+	case hasPrefix(text, "Working directory is '") && c.Dir == "":
+		c.Dir = clip(bytes.TrimSuffix(text[len("Working directory is '"):], []byte("'")), MaxMessageBytes)
+	case hasPrefix(text, "[command]"):
+		r.asked = bytes.Contains(text, []byte(" log -1"))
+		if m := fetchedCommit.FindSubmatch(text); m != nil {
+			c.Commit = string(m[1])
+		}
+		// A self-hosted runner first resets what the job before left, and prints that commit's subject.
+		if bytes.Contains(text, []byte(" checkout --progress ")) {
+			c.MergeHead, c.MergeBase = "", ""
+		}
+	case hasPrefix(text, "HEAD is now at "):
+		if m := mergeSubject.FindSubmatch(text); m != nil {
+			c.MergeHead, c.MergeBase = string(m[1]), string(m[2])
+		}
+	case asked:
+		if m := loggedCommit.FindSubmatch(text); m != nil {
+			c.Commit, r.active = string(m[1]), false
+		}
+	}
+}

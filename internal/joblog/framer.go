@@ -1,0 +1,228 @@
+package joblog
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+// Sink receives what the steps' programs printed.
+type Sink interface {
+	// Begin is called before the output of each step but the first.
+	Begin(step int, command string)
+	// Add is given a line without the runner's tag. text is valid during the call.
+	Add(number int, text []byte, cut bool)
+}
+
+// Framer sorts a log's lines into framing, which it keeps, and output, which it hands on.
+type Framer struct {
+	job  Job
+	sink Sink
+	// candidate is a "Run" group that may be a step's header, or a script's own `::group::Run tests`.
+	candidate *Step
+	header    headerReader
+	inHeader  bool
+	checkouts checkoutReader
+	telling   teller
+
+	// depth counts the composite actions under way, and top is the workflow's step.
+	depth, top int
+	messages   int
+	// continued is set while lines with no timestamp belong to the last message.
+	continued bool
+	// stamp is the latest timestamp, and stampBefore the one before the candidate.
+	stamp, stampBefore []byte
+}
+
+// NewFramer returns a framer at the start of a log.
+func NewFramer(sink Sink) *Framer {
+	return &Framer{sink: sink, job: Job{Steps: []Step{{FirstLine: 1}}}}
+}
+
+// Add reads the next line.
+func (f *Framer) Add(l *Line) {
+	if l.Number == 1 {
+		f.step().StartedAt = l.time()
+	}
+	if f.candidate != nil && len(bytes.TrimSpace(l.Text)) > 0 {
+		f.settleCandidate(l)
+	}
+	switch {
+	case f.inHeader && !hasPrefix(l.Text, "##[error]") && !hasPrefix(l.Text, "##[group]Run "):
+		if !f.header.add(f.step(), string(l.Text)) {
+			f.endHeader()
+		}
+	case hasPrefix(l.Text, "##["):
+		f.endHeader()
+		f.tagged(l)
+	default:
+		f.untagged(l)
+	}
+	f.job.Lines = l.Number
+	if l.stamp != nil {
+		f.stamp = append(f.stamp[:0], l.stamp...)
+	}
+}
+
+// CheckedOut reports whether the latest checkout is of repo, and has shown its commit.
+func (f *Framer) CheckedOut(repo ci.Repo) bool {
+	last := len(f.job.Checkouts) - 1
+	return last >= 0 && !f.checkouts.active && f.job.Checkouts[last].Commit != "" && f.job.Checkouts[last].Of(repo)
+}
+
+// Finish returns the framing of the lines read.
+func (f *Framer) Finish() Job {
+	f.endStep(f.job.Lines, f.stamp, !f.step().Post)
+	return f.job
+}
+
+func (f *Framer) step() *Step { return &f.job.Steps[len(f.job.Steps)-1] }
+
+func (f *Framer) tagged(l *Line) {
+	f.continued = false
+	tag, text, _ := bytes.Cut(l.Text[len("##["):], []byte("]"))
+	name, _, _ := bytes.Cut(tag, []byte(" "))
+	switch string(name) {
+	case "group":
+		if first, ok := bytes.CutPrefix(text, []byte("Run ")); ok {
+			f.candidate = &Step{Header: clip(bytes.TrimSpace(first), maxQuoteBytes), FirstLine: l.Number, StartedAt: l.time()}
+			f.stampBefore = append(f.stampBefore[:0], f.stamp...)
+			return
+		}
+		f.sink.Add(l.Number, text, l.Cut)
+	case "error", "warning", "notice":
+		f.message(l, ci.Severity(name), text)
+	case "start-action":
+		f.depth++
+	case "end-action":
+		f.depth = max(f.depth-1, 0)
+	}
+}
+
+var (
+	exitCode      = regexp.MustCompile(`^Process completed with exit code (-?\d+)`)
+	interruptions = []string{"The operation was canceled", "A task was canceled", "The action ", "The runner has received a shutdown signal", "The job "}
+	artifactID    = regexp.MustCompile(`Artifact ID (?:is )?(\d+)`)
+)
+
+func (f *Framer) message(l *Line, severity ci.Severity, text []byte) {
+	step := f.step()
+	if step.Counts == nil {
+		step.Counts = map[ci.Severity]int{}
+	}
+	step.Counts[severity]++
+	exit := severity == ci.Error && hasPrefix(text, "Process completed with exit code ")
+	if exit || step.Counts[severity] <= MaxMessages && f.messages < MaxJobMessages {
+		f.continued = l.stamp != nil && !exit
+		if !exit || step.ExitCode == 0 {
+			f.messages++
+			stepLine := l.Number - f.job.Steps[f.top].FirstLine + 1
+			step.Messages = append(step.Messages, Message{severity, clip(text, MaxMessageBytes), l.Number, stepLine})
+		}
+	}
+	if exit {
+		step.Failed, step.ExitCode = true, 1
+		if m := exitCode.FindSubmatch(text); m != nil {
+			step.ExitCode, _ = strconv.Atoi(string(m[1]))
+		}
+		return
+	}
+	if severity == ci.Error {
+		step.Failed = step.Failed || step.Script == "" && step.Shell == "" ||
+			slices.ContainsFunc(interruptions, func(prefix string) bool { return hasPrefix(text, prefix) })
+	}
+	f.telling.add(l.Number, text, severity == ci.Error)
+	f.sink.Add(l.Number, text, l.Cut)
+}
+
+func (f *Framer) untagged(l *Line) {
+	step := f.step()
+	if f.continued = f.continued && l.stamp == nil; f.continued {
+		if last := &step.Messages[len(step.Messages)-1]; len(last.Text) < MaxMessageBytes {
+			last.Text = clip([]byte(last.Text+"\n"+string(l.Text)), MaxMessageBytes)
+		}
+	}
+	switch {
+	case string(l.Text) == "Post job cleanup.", string(l.Text) == "Cleaning up orphan processes":
+		f.begin(Step{Post: true, FirstLine: l.Number, StartedAt: l.time()}, f.stamp)
+		f.sink.Begin(len(f.job.Steps)-1, "")
+		return
+	case len(f.job.Steps) == 1 && hasPrefix(l.Text, "Complete job name: "):
+		f.job.Name = clip(l.Text[len("Complete job name: "):], maxQuoteBytes)
+	case hasPrefix(l.Text, "Artifact ") && len(f.job.ArtifactIDs) < maxListed:
+		if m := artifactID.FindSubmatch(l.Text); m != nil {
+			if id, err := strconv.ParseInt(string(m[1]), 10, 64); err == nil && !slices.Contains(f.job.ArtifactIDs, id) {
+				f.job.ArtifactIDs = append(f.job.ArtifactIDs, id)
+			}
+		}
+	case step.Script == "":
+		f.checkouts.add(&f.job, l.Text)
+	}
+	f.telling.add(l.Number, l.Text, false)
+	f.sink.Add(l.Number, l.Text, l.Cut)
+}
+
+// settleCandidate decides by its next line whether a "Run" group is a step's header.
+func (f *Framer) settleCandidate(next *Line) {
+	step, text := *f.candidate, strings.TrimSpace(string(next.Text))
+	f.candidate = nil
+	switch {
+	case strings.HasPrefix(text, strings.TrimSuffix(step.Header, "…")), strings.HasPrefix(text, "shell: "):
+	case text == "with:", text == "env:", text == "##[endgroup]":
+		if actionName.MatchString(step.Header) {
+			step.Uses = step.Header
+		}
+	default:
+		return
+	}
+	f.begin(step, f.stampBefore)
+	f.inHeader, f.header = true, headerReader{}
+}
+
+func (f *Framer) begin(step Step, stampBefore []byte) {
+	if len(f.job.Steps) == MaxSteps {
+		return
+	}
+	f.endStep(step.FirstLine-1, stampBefore, step.Post && !f.step().Post)
+	if f.depth > 0 && !step.Post {
+		step.Parent = f.top
+	} else {
+		f.top = len(f.job.Steps)
+	}
+	f.job.Steps = append(f.job.Steps, step)
+	f.checkouts, f.continued = checkoutReader{}, false
+}
+
+func (f *Framer) endHeader() {
+	if !f.inHeader {
+		return
+	}
+	f.inHeader = false
+	step := f.step()
+	if step.Uses == "" {
+		step.Script = f.header.scriptOr(step.Header)
+	}
+	f.sink.Begin(len(f.job.Steps)-1, step.Command())
+}
+
+func (f *Framer) endStep(lastLine int, stamp []byte, last bool) {
+	f.endHeader()
+	step := f.step()
+	step.LastLine, step.EndedAt = lastLine, parseStamp(stamp)
+	if step.Failed || last {
+		step.Telling = f.telling.lines()
+	}
+	f.telling.reset()
+}
+
+// clip copies text as valid UTF-8, ending it with an ellipsis after limit bytes.
+func clip(text []byte, limit int) string {
+	if len(text) > limit {
+		return strings.ToValidUTF8(string(text[:limit]), "") + "…"
+	}
+	return strings.ToValidUTF8(string(text), "\ufffd")
+}

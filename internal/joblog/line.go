@@ -1,0 +1,118 @@
+// Package joblog reads the framing of a GitHub Actions job's log: timestamps, colours, steps and checkouts,
+// and the forms in which people save one.
+package joblog
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"time"
+)
+
+// MaxLineBytes is how much of a line is read for findings. Clean keeps whole lines.
+const MaxLineBytes = 64 << 10
+
+// Line is a line of a log. Its bytes are valid until the next one is read.
+type Line struct {
+	Number int
+	// Text has no timestamp, byte order mark, escapes or line ending.
+	Text []byte
+	// Cut is set when the line had more than MaxLineBytes.
+	Cut bool
+
+	stamp []byte
+}
+
+// time is zero for a line with no timestamp.
+func (l *Line) time() time.Time { return parseStamp(l.stamp) }
+
+func parseStamp(stamp []byte) time.Time {
+	at, _ := time.Parse(time.RFC3339Nano, string(stamp))
+	return at
+}
+
+// Reader reads a log's lines in bounded memory.
+type Reader struct {
+	in    *bufio.Reader
+	line  Line
+	plain []byte
+	// midLine is set while the rest of a cut line is still to be skipped.
+	midLine bool
+}
+
+// NewReader reads UTF-8 text. Split takes the other forms of a saved log.
+func NewReader(r io.Reader) *Reader { return &Reader{in: bufio.NewReaderSize(r, MaxLineBytes)} }
+
+// Next returns the next line, or io.EOF after the last.
+func (r *Reader) Next() (*Line, error) {
+	for r.midLine {
+		if _, _, err := r.piece(); err != nil {
+			return nil, err
+		}
+	}
+	text, more, err := r.piece()
+	if err != nil {
+		return nil, err
+	}
+	r.line.Number++
+	r.line.Cut = more
+	r.line.stamp, text = cutStamp(text)
+	if hasEscapes(text) {
+		r.plain = appendPlain(r.plain[:0], text)
+		text = r.plain
+	}
+	r.line.Text = text
+	return &r.line, nil
+}
+
+// piece reads to the end of the line or of the buffer. more says that the line goes on.
+func (r *Reader) piece() (text []byte, more bool, err error) {
+	text, err = r.in.ReadSlice('\n')
+	r.midLine = errors.Is(err, bufio.ErrBufferFull)
+	switch {
+	case r.midLine:
+		return text, true, nil
+	case err == nil, errors.Is(err, io.EOF) && len(text) > 0:
+		return bytes.TrimRight(text, "\r\n"), false, nil
+	default:
+		return nil, false, err
+	}
+}
+
+// byteOrderMarks open a log and each block of it. PowerShell reads a program's UTF-8 in its own code page.
+var byteOrderMarks = [...]string{"\ufeff", "ï»¿", "∩╗┐", "´╗┐"}
+
+func trimByteOrderMark(text []byte) []byte {
+	if len(text) > 0 && text[0] >= 0x80 {
+		for _, mark := range byteOrderMarks {
+			for hasPrefix(text, mark) {
+				text = text[len(mark):]
+			}
+		}
+	}
+	return text
+}
+
+// cutStamp removes the runner's "2026-01-02T03:04:05.1234567Z " and any byte order mark.
+func cutStamp(line []byte) (stamp, text []byte) {
+	line = trimByteOrderMark(line)
+	const seconds = len("2026-01-02T03:04:05")
+	if len(line) <= seconds || line[4] != '-' || line[7] != '-' || line[10] != 'T' || line[13] != ':' || line[16] != ':' {
+		return nil, line
+	}
+	end := seconds
+	for end < len(line)-1 && (isDigit(line[end]) || line[end] == '.') {
+		end++
+	}
+	if line[end] != 'Z' || !isDigit(line[0]) || end+1 < len(line) && line[end+1] != ' ' {
+		return nil, line
+	}
+	return line[:end+1], trimByteOrderMark(line[min(end+2, len(line)):])
+}
+
+func hasPrefix(text []byte, prefix string) bool {
+	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }

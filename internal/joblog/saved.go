@@ -1,0 +1,173 @@
+package joblog
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ErrNotText is returned for a saved file that is neither text nor an archive of logs.
+var ErrNotText = errors.New("it is neither text nor a zip of logs")
+
+// sniffBytes is how much of a file decides its form.
+const sniffBytes = 1024
+
+// Split calls each for every job in a log as people save them: raw or without timestamps, the output of
+// `gh run view --log`, or the web page's zip; in UTF-8 or UTF-16, gzipped or not.
+// each gets the job's name, where the form gives one, and its log for NewReader.
+func Split(r io.Reader, each func(name string, log io.Reader) error) error {
+	in := bufio.NewReaderSize(r, MaxLineBytes)
+	head, err := peek(in)
+	switch {
+	case err != nil:
+		return err
+	case hasPrefix(head, "PK\x03\x04"), hasPrefix(head, "PK\x05\x06"):
+		return splitZip(in, each)
+	case hasPrefix(head, "\x1f\x8b"):
+		unpacked, err := gzip.NewReader(in)
+		if err != nil {
+			return fmt.Errorf("it is a damaged gzip file: %w", err)
+		}
+		return splitText("", unpacked, each)
+	default:
+		return splitText("", in, each)
+	}
+}
+
+func splitText(name string, r io.Reader, each func(string, io.Reader) error) error {
+	in := bufio.NewReaderSize(r, MaxLineBytes)
+	head, err := peek(in)
+	if err != nil {
+		return err
+	}
+	if order, ok := utf16Order(head); ok {
+		in = bufio.NewReaderSize(transform.NewReader(in, unicode.UTF16(order, unicode.UseBOM).NewDecoder()), MaxLineBytes)
+		if head, err = peek(in); err != nil {
+			return err
+		}
+	}
+	if isBinary(head) {
+		return ErrNotText
+	}
+	if hasColumns(head) {
+		return splitColumns(in, each)
+	}
+	return each(name, in)
+}
+
+func peek(in *bufio.Reader) ([]byte, error) {
+	head, err := in.Peek(sniffBytes)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return head, err
+}
+
+func utf16Order(head []byte) (order unicode.Endianness, ok bool) {
+	switch {
+	case hasPrefix(head, "\xff\xfe"), len(head) >= 4 && head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
+		return unicode.LittleEndian, true
+	case hasPrefix(head, "\xfe\xff"), len(head) >= 4 && head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0:
+		return unicode.BigEndian, true
+	default:
+		return order, false
+	}
+}
+
+// isBinary allows for the stray control character that a program may print.
+func isBinary(head []byte) bool {
+	controls := 0
+	for _, c := range head {
+		if c < '\a' || c > '\r' && c < ' ' && c != escape {
+			controls++
+		}
+	}
+	return controls > 2 && controls*25 > len(head)
+}
+
+// hasColumns knows gh's "job<TAB>step<TAB>line", by its timestamp or by a first column that repeats.
+func hasColumns(head []byte) bool {
+	first, others, _ := bytes.Cut(trimByteOrderMark(head), []byte("\n"))
+	job, text, ok := cutColumns(first)
+	if stamp, _ := cutStamp(first); !ok || stamp != nil {
+		return false
+	}
+	if stamp, text := cutStamp(bytes.TrimRight(text, "\r")); stamp != nil || hasPrefix(text, "##[") || hasPrefix(text, "Current runner version") {
+		return true
+	}
+	return bytes.Contains(first, []byte("\tUNKNOWN STEP\t")) && bytes.HasPrefix(others, job)
+}
+
+func cutColumns(line []byte) (job, text []byte, ok bool) {
+	job, text, _ = bytes.Cut(line, []byte("\t"))
+	_, text, ok = bytes.Cut(text, []byte("\t"))
+	return trimByteOrderMark(job), text, ok && len(job) > 0
+}
+
+func splitColumns(in *bufio.Reader, each func(string, io.Reader) error) error {
+	c := &columnReader{in: in}
+	for c.fill(); c.nextJob != ""; {
+		c.job, c.nextJob = c.nextJob, ""
+		if err := each(c.job, c); err != nil {
+			return err
+		}
+		if _, err := io.Copy(io.Discard, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// columnReader reads one job's lines from gh's output, without their columns.
+type columnReader struct {
+	in *bufio.Reader
+	// nextJob is set once pending is the first line of another job.
+	job, nextJob string
+	pending      []byte
+	midLine      bool
+	err          error
+}
+
+func (c *columnReader) Read(p []byte) (n int, err error) {
+	for n < len(p) && c.nextJob == "" && (len(c.pending) > 0 || c.err == nil) {
+		copied := copy(p[n:], c.pending)
+		n += copied
+		if c.pending = c.pending[copied:]; len(c.pending) == 0 && c.err == nil {
+			c.fill()
+		}
+	}
+	switch {
+	case n > 0 || len(p) == 0:
+		return n, nil
+	case c.nextJob != "":
+		return 0, io.EOF
+	default:
+		return 0, c.err
+	}
+}
+
+func (c *columnReader) fill() {
+	continued := c.midLine
+	c.pending, c.err = c.in.ReadSlice('\n')
+	if c.midLine = errors.Is(c.err, bufio.ErrBufferFull); c.midLine {
+		c.err = nil
+	}
+	job, text, ok := cutColumns(c.pending)
+	if continued || !ok {
+		return
+	}
+	// A job starts with a timestamp or a tag. Any other line with tabs has merely lost its columns.
+	if string(job) != c.job {
+		if stamp, rest := cutStamp(bytes.TrimRight(text, "\r\n")); c.job != "" && stamp == nil && !hasPrefix(rest, "##[") && !hasPrefix(rest, "Current runner") {
+			return
+		}
+		c.nextJob = string(job)
+	}
+	c.pending = text
+}

@@ -1,0 +1,60 @@
+package logscan
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/pathmap"
+	"github.com/ci-lsp/ci-lsp/internal/toolout"
+)
+
+var (
+	testFileName = regexp.MustCompile(`^(?:test[_-].*|tests?\.\w+|.*[._-](?:test|tests|spec|cy|e2e)\.\w+|.*(?:Test|Tests|Spec|IT|TestCase)\.\w+)$`)
+	testFolder   = regexp.MustCompile(`(?i)(?:^|/)(?:tests?|specs?|__tests__|e2e)/`)
+	// nameSeparator parts a test's own name from those of its suites.
+	nameSeparator = regexp.MustCompile(`::| › | > `)
+)
+
+// mainFrame chooses the frame that a report stands on: the innermost in the test's own file, or else the innermost.
+func mainFrame(r *toolout.Report, frames []resolved, testFile string) int {
+	if r.Test == nil {
+		return 0
+	}
+	preferences := []func(resolved) bool{
+		func(f resolved) bool { return f.Path == testFile },
+		func(f resolved) bool {
+			class, _, _ := strings.Cut(f.printed.Class, "$")
+			suite, _, _ := strings.Cut(r.Test.Suite, "$")
+			return class != "" && (class == suite || strings.HasSuffix(class, "."+suite))
+		},
+		func(f resolved) bool { return testFileName.MatchString(path.Base(f.Path)) },
+		func(f resolved) bool { return testFile == "" && testFolder.MatchString(f.Path) },
+	}
+	for _, prefers := range preferences {
+		if i := slices.IndexFunc(frames, prefers); i >= 0 {
+			return i
+		}
+	}
+	return 0
+}
+
+// declaration finds the one line that declares a test, for a failure with no frame, such as a timeout.
+func declaration(index *pathmap.Index, file string, test *ci.Test) (ci.Location, bool) {
+	if test == nil || file == "" {
+		return ci.Location{}, false
+	}
+	names := nameSeparator.Split(test.Name, -1)
+	title := names[len(names)-1]
+	function, _, _ := strings.Cut(title, "[")
+	content, _ := index.Read(file)
+	for _, text := range []string{"def " + function + "(", "'" + title + "'", `"` + title + `"`, "`" + title + "`"} {
+		if before, after, ok := bytes.Cut(content, []byte(text)); ok && title != "" && !bytes.Contains(after, []byte(text)) {
+			return ci.Location{Path: file, Span: ci.Span{Line: bytes.Count(before, []byte("\n")) + 1}}, true
+		}
+	}
+	return ci.Location{}, false
+}

@@ -1,0 +1,164 @@
+package logscan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/pathmap"
+	"github.com/ci-lsp/ci-lsp/internal/safetext"
+	"github.com/ci-lsp/ci-lsp/internal/toolout"
+)
+
+// MaxRelated bounds a finding's related information.
+const MaxRelated = 10
+
+// Located is a finding on a file of the repository, and the index of the step that printed it.
+//
+// A failed test's message starts with its name. Where its runner addresses tests by file,
+// Test.Suite is that file, from the repository's root.
+type Located struct {
+	ci.Finding
+	Step int
+}
+
+// Locate returns the log's findings, each once, in the log's order. A report with no file in the repository
+// is left out. dirOfStep gives a step's working-directory or "", and may be nil.
+func Locate(log *Log, index *pathmap.Index, dirOfStep func(step int) string) []Located {
+	var all []Located
+	seen := map[identity]int{}
+	for start := 0; start < len(log.Reports); {
+		step, end := log.Reports[start].Step, start
+		for end < len(log.Reports) && log.Reports[end].Step == step {
+			end++
+		}
+		dir := ""
+		if dirOfStep != nil {
+			dir = dirOfStep(step)
+		}
+		paths := newPaths(index, log.Hints(step, dir), log.Reports[start:end])
+		for _, found := range locateStep(log.Reports[start:end], paths, log.mayHaveFailed(step)) {
+			key := identify(&found)
+			if i, repeat := seen[key]; !repeat {
+				seen[key] = len(all)
+				all = append(all, Located{found, step})
+			} else if !log.mayHaveFailed(all[i].Step) && log.mayHaveFailed(step) {
+				// It explains the step that failed, not an earlier one that let it pass.
+				all[i] = Located{found, step}
+			}
+		}
+		start = end
+	}
+	return all
+}
+
+// mayHaveFailed is also true where the text stops before the step's verdict, or is not a job's log.
+func (l *Log) mayHaveFailed(step int) bool {
+	return step >= len(l.Steps)-1 && (len(l.Steps) == 0 || !l.Steps[len(l.Steps)-1].Post) || step >= 0 && step < len(l.Steps) && l.Steps[step].Failed
+}
+
+// locateStep places one step's reports. Those that healthy programs print too stand only in a failed step
+// with no other error, and then only the last: a program dies of its last exception.
+func locateStep(reports []toolout.Report, paths *paths, failed bool) (found []ci.Finding) {
+	explained := false
+	for i := range reports {
+		r := &reports[i]
+		if r.IfFailed {
+			continue
+		}
+		f, ok := locate(r, paths)
+		if ok {
+			found = append(found, f)
+		}
+		explained = explained || r.Severity == ci.Error && (ok || r.Test != nil)
+	}
+	for i := len(reports) - 1; i >= 0 && failed && !explained; i-- {
+		if !reports[i].IfFailed {
+			continue
+		}
+		if f, ok := locate(&reports[i], paths); ok {
+			return append(found, f)
+		}
+	}
+	return found
+}
+
+func locate(r *toolout.Report, paths *paths) (ci.Finding, bool) {
+	resolve := paths.of(r)
+	testFile, _ := resolve(toolout.Place{Path: r.TestFile})
+	frames := resolveAll(r.Frames, resolve)
+	at := ci.Location{Span: r.Span}
+	var ok bool
+	if at.Path, ok = resolve(r.Place); !ok {
+		if len(frames) > 0 {
+			at = frames[mainFrame(r, frames, testFile)].Location
+		} else if at, ok = declaration(paths.index, testFile, r.Test); !ok {
+			return ci.Finding{}, false
+		}
+	}
+	f := ci.Finding{
+		Location: at, Severity: r.Severity, Tool: r.Tool, Rule: safetext.Plain(r.Rule), Message: safetext.Plain(r.Message),
+		Origin: ci.FromLog, LogLine: r.LogLine, Fix: r.Fix,
+	}
+	for _, line := range r.Excerpt {
+		f.Excerpt = append(f.Excerpt, safetext.Plain(line))
+	}
+	if r.Test != nil {
+		f.Test = &ci.Test{Runner: r.Test.Runner, Name: safetext.Plain(r.Test.Name), Suite: safetext.Plain(r.Test.Suite)}
+		if r.Test.Suite == "" || r.Test.Suite == r.TestFile {
+			f.Test.Suite = cmp.Or(testFile, f.Test.Suite)
+		}
+		if !strings.HasPrefix(f.Message, f.Test.Name+": ") && f.Test.Name != "" {
+			f.Message = f.Test.Name + ": " + cmp.Or(f.Message, "failed")
+		}
+	}
+	f.Message = cmp.Or(f.Message, f.Rule, "failed")
+	f.Related = related(at, frames, resolveAll(r.Notes, resolve))
+	return f, true
+}
+
+// resolved is a printed place in the repository.
+type resolved struct {
+	ci.Location
+	printed toolout.Place
+}
+
+func resolveAll(places []toolout.Place, resolve func(toolout.Place) (string, bool)) (all []resolved) {
+	for _, p := range places {
+		if file, ok := resolve(p); ok {
+			all = append(all, resolved{ci.Location{Path: file, Span: p.Span}, p})
+		}
+	}
+	return all
+}
+
+func related(at ci.Location, frames, notes []resolved) (all []ci.Related) {
+	add := func(place resolved, message string) {
+		same := func(other ci.Location) bool { return other.Path == place.Path && other.Line == place.Line }
+		if len(all) < MaxRelated && !same(at) && !slices.ContainsFunc(all, func(r ci.Related) bool { return same(r.Location) }) {
+			all = append(all, ci.Related{Location: place.Location, Message: safetext.Plain(message)})
+		}
+	}
+	for _, frame := range frames {
+		add(frame, "in "+cmp.Or(frame.printed.Label, "the call stack"))
+	}
+	for _, note := range notes {
+		add(note, cmp.Or(note.printed.Label, "related"))
+	}
+	return all
+}
+
+// identity is what two printings of one finding share. A test's message may differ between its retries.
+type identity struct {
+	path                string
+	line, column        int
+	rule, message, test string
+}
+
+func identify(f *ci.Finding) identity {
+	if f.Test != nil && f.Test.Name != "" {
+		return identity{path: f.Path, line: f.Line, test: f.Test.Name}
+	}
+	return identity{path: f.Path, line: f.Line, column: f.Column, rule: f.Rule, message: f.Message}
+}

@@ -1,0 +1,95 @@
+package logscan
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/pathmap"
+	"github.com/ci-lsp/ci-lsp/internal/toolout"
+)
+
+// paths resolves the paths that one step printed.
+type paths struct {
+	index *pathmap.Index
+	hints pathmap.Hints
+	known map[question]string
+	// shown is the folder that a tool's own paths show it to have been in, where the log does not say.
+	shown map[run]string
+}
+
+// run is one run of a tool, as far as the log tells them apart.
+type run struct{ tool, dir, project string }
+
+type question struct {
+	run
+	path, pkg, class, folder string
+}
+
+// minWitnesses is how many files must agree on a tool's folder before it decides between two others.
+const minWitnesses = 2
+
+func newPaths(index *pathmap.Index, hints pathmap.Hints, reports []toolout.Report) *paths {
+	p := &paths{index: index, hints: hints, known: map[question]string{}, shown: map[run]string{}}
+	witnesses := map[run]map[string]string{}
+	for i := range reports {
+		r := &reports[i]
+		printed := cmp.Or(r.TestFile, r.Path)
+		// Only a path that fits one file is a witness: one that is found from the root may fit others too.
+		folder, ok := p.folderOf(runOf(r), printed)
+		if !ok || folder == "." && !index.Unique(path.Clean(strings.ReplaceAll(printed, `\`, "/"))) {
+			continue
+		}
+		if witnesses[runOf(r)] == nil {
+			witnesses[runOf(r)] = map[string]string{}
+		}
+		witnesses[runOf(r)][printed] = folder
+	}
+	for run, files := range witnesses {
+		folders := map[string]bool{}
+		for _, folder := range files {
+			folders[folder], p.shown[run] = true, folder
+		}
+		if len(folders) > 1 || len(files) < minWitnesses {
+			delete(p.shown, run)
+		}
+	}
+	return p
+}
+
+func runOf(r *toolout.Report) run { return run{r.Tool, r.Dir, r.Project} }
+
+// folderOf returns the folder that a relative path with a folder of its own turns out to start from.
+func (p *paths) folderOf(of run, printed string) (string, bool) {
+	name := path.Clean(strings.ReplaceAll(printed, `\`, "/"))
+	if !strings.Contains(name, "/") {
+		return "", false
+	}
+	folder, ok := strings.CutSuffix("/"+p.resolve(question{run: of, path: printed}), "/"+name)
+	return cmp.Or(strings.TrimPrefix(folder, "/"), "."), ok
+}
+
+// of returns the function that resolves a report's places. A test's frames start where its file does.
+func (p *paths) of(r *toolout.Report) func(toolout.Place) (string, bool) {
+	folder, shown := p.shown[runOf(r)]
+	if !shown {
+		if own, ok := p.folderOf(runOf(r), r.TestFile); ok {
+			folder = own
+		}
+	}
+	return func(place toolout.Place) (string, bool) {
+		file := p.resolve(question{runOf(r), place.Path, place.Package, place.Class, folder})
+		return file, file != ""
+	}
+}
+
+func (p *paths) resolve(q question) string {
+	file, known := p.known[q]
+	if !known && q.path != "" {
+		hints := p.hints
+		hints.Dir, hints.Project, hints.Package, hints.Class, hints.Folder = q.dir, q.project, q.pkg, q.class, q.folder
+		file, _ = p.index.Resolve(q.path, hints)
+		p.known[q] = file
+	}
+	return file
+}

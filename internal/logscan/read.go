@@ -1,0 +1,100 @@
+// Package logscan turns a job's log into findings: Read needs only the log, and Locate then needs only the repository.
+package logscan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/joblog"
+	"github.com/ci-lsp/ci-lsp/internal/toolout"
+)
+
+// Version keys the cache. Raise it when Read's result changes for any log.
+const Version = 1
+
+// linesBetweenChecks is how often Read looks at its context.
+const linesBetweenChecks = 4096
+
+// Options adjust Read.
+type Options struct {
+	// Repo is the repository that findings are wanted for. Without it, Locate works out which checkout is ours.
+	Repo ci.Repo
+	// CheckoutOnly reads no tool's output, and stops once the log has shown the commit of Repo.
+	CheckoutOnly bool
+}
+
+// Log is what a job's log says. It is bounded in size, can be stored as JSON, and depends on no checkout.
+type Log struct {
+	joblog.Job
+	Repo    ci.Repo          `json:"repo,omitzero"`
+	Reports []toolout.Report `json:"reports,omitempty"`
+	// Problems has a sentence for each thing that makes Reports incomplete.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// Read streams one job's log, in UTF-8.
+func Read(ctx context.Context, r io.Reader, options Options) (*Log, error) {
+	scanner := toolout.NewScanner()
+	var sink joblog.Sink = scanner
+	if options.CheckoutOnly {
+		sink = discard{}
+	}
+	lines, framer := joblog.NewReader(r), joblog.NewFramer(sink)
+	for !options.CheckoutOnly || !framer.CheckedOut(options.Repo) {
+		line, err := lines.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if line.Number%linesBetweenChecks == 1 && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		framer.Add(line)
+	}
+	log := &Log{Job: framer.Finish(), Repo: options.Repo}
+	log.Reports, log.Problems = scanner.Finish()
+	if len(log.Steps) == joblog.MaxSteps {
+		log.Problems = append(log.Problems, fmt.Sprintf("The log has more than %d steps; the later ones are read as one.", joblog.MaxSteps))
+	}
+	return log, nil
+}
+
+// ReadSaved reads a log in any form that joblog.Split takes, and returns one Log for each job in it.
+// An error completes the sentence "cannot read FILE: ".
+func ReadSaved(ctx context.Context, r io.Reader, options Options) ([]*Log, error) {
+	var logs []*Log
+	err := joblog.Split(r, func(name string, r io.Reader) error {
+		log, err := Read(ctx, r, options)
+		if err != nil {
+			return err
+		}
+		if log.Name == "" {
+			log.Name = name
+		}
+		logs = append(logs, log)
+		return nil
+	})
+	return logs, err
+}
+
+// Checkout returns the checkout of repo that the job worked on. Of several, it is the last one into
+// the folder of the first: a later one elsewhere is of another branch, such as the base or the pages.
+func (l *Log) Checkout(repo ci.Repo) (found joblog.Checkout, ok bool) {
+	failed := slices.IndexFunc(l.Steps, func(s joblog.Step) bool { return s.Failed })
+	for _, c := range l.Checkouts {
+		if c.Of(repo) && (!ok || c.Dir == found.Dir && (failed < 0 || c.Step < failed)) {
+			found, ok = c, true
+		}
+	}
+	return found, ok
+}
+
+type discard struct{}
+
+func (discard) Begin(int, string)     {}
+func (discard) Add(int, []byte, bool) {}

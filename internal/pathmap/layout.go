@@ -1,0 +1,190 @@
+package pathmap
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// layout is where the checkouts are on the runner.
+type layout struct {
+	// root is our checkout, if the log showed it, and name the repository that the workspace is named after.
+	root, name string
+	// workspace holds the checkouts. It is root, or a folder above it.
+	workspace string
+	others    []string
+}
+
+// whereabouts is what an absolute path's beginning says of it.
+type whereabouts int
+
+const (
+	// elsewhere is no folder that the runner manages. It may be a copy of the repository.
+	elsewhere whereabouts = iota
+	inRepository
+	// inWorkspace is in a runner's workspace, where the log has not shown the checkout.
+	inWorkspace
+	outside
+)
+
+func newLayout(root string, others []string) (l layout) {
+	for _, other := range others {
+		l.others = append(l.others, normalize(other))
+	}
+	if root == "" {
+		return l
+	}
+	l.root = normalize(root)
+	l.workspace = l.root
+	if workspace, _, ok := cutWorkspace(l.root); ok {
+		l.workspace = workspace
+	} else if twice := doubledFolder(l.root); twice != "" {
+		l.workspace = twice
+	}
+	l.name = path.Base(l.workspace)
+	return l
+}
+
+// locate returns an absolute path from the repository's root, or from the workspace.
+func (l layout) locate(name string) (string, whereabouts) {
+	// Git Bash and Cygwin spell "D:/a" as "/d/a".
+	if short := strings.TrimPrefix(name, "/cygdrive"); len(short) > 3 && short[0] == '/' && short[2] == '/' && (hasDrive(l.root) || strings.HasPrefix(short[2:], "/a/")) {
+		name = strings.ToUpper(short[1:2]) + ":" + short[2:]
+	}
+	if rest, ok := cutFolder(name, l.workspace); ok {
+		return l.fromWorkspace(rest)
+	}
+	workspace, rest, ok := cutWorkspace(name)
+	switch {
+	case !ok && l.inOther(name):
+		return "", outside
+	case !ok:
+		return "", elsewhere
+	case l.root == "" && !l.inOther(name):
+		return rest, inWorkspace
+	case l.root != "" && (workspace == dockerWorkspace || l.workspace == dockerWorkspace || strings.EqualFold(path.Base(workspace), l.name)):
+		// The same workspace, as a container sees it.
+		return l.fromWorkspace(rest)
+	default:
+		return "", outside
+	}
+}
+
+// fromWorkspace turns a path from the workspace into one from the repository's root.
+func (l layout) fromWorkspace(name string) (string, whereabouts) {
+	if l.root == "" {
+		return name, inRepository
+	}
+	rest, ok := cutFolder(path.Join(l.workspace, name), l.root)
+	if !ok || l.inOther(name) {
+		return "", outside
+	}
+	return rest, inRepository
+}
+
+// inOther reports whether a path, absolute or from the workspace, is in a checkout of another repository.
+func (l layout) inOther(name string) bool {
+	absolute := isAbsolute(name)
+	if !absolute {
+		name = path.Join(l.workspace, name)
+	}
+	_, ours := cutFolder(name, l.root)
+	return slices.ContainsFunc(l.others, func(other string) bool {
+		_, inside := cutFolder(name, other)
+		_, holdsOurs := cutFolder(l.root, other)
+		// A relative path does not say that it starts from the workspace.
+		return inside && (!holdsOurs || !ours && absolute)
+	})
+}
+
+// cutFolder returns what follows a folder in a path, or "." for the folder itself.
+func cutFolder(name, folder string) (string, bool) {
+	if folder == "" || len(name) < len(folder) {
+		return "", false
+	}
+	start, rest := name[:len(folder)], name[len(folder):]
+	if start != folder && (!hasDrive(folder) || !strings.EqualFold(start, folder)) {
+		return "", false
+	}
+	if rest == "" {
+		return ".", true
+	}
+	return rest[1:], rest[0] == '/'
+}
+
+const dockerWorkspace = "/github/workspace"
+
+// cutWorkspace knows a runner's workspace by its shape: a work folder, then the repository's name twice.
+func cutWorkspace(name string) (workspace, rest string, ok bool) {
+	if rest, ok := cutFolder(name, dockerWorkspace); ok {
+		return dockerWorkspace, rest, true
+	}
+	workspace = doubledFolder(name)
+	switch work := path.Dir(path.Dir(workspace)); path.Base(work) {
+	case "work", "_work", "__w", "_w", "a":
+		rest, ok = cutFolder(name, workspace)
+	}
+	return workspace, rest, ok
+}
+
+// doubledFolder returns a path up to the first name that it repeats, or "".
+func doubledFolder(name string) string {
+	parts := strings.Split(name, "/")
+	for i := 3; i < len(parts); i++ {
+		// In "/home/runner/work/work/work" and "D:/a/a/a", the first is the work folder.
+		isWork := i+1 < len(parts) && parts[i+1] == parts[i] && (parts[i] == "work" || parts[i] == "a")
+		if parts[i] == parts[i-1] && !isWork {
+			return strings.Join(parts[:i+1], "/")
+		}
+	}
+	return ""
+}
+
+// containerRoots are where Dockerfiles and `docker run -v` usually put a project.
+var containerRoots = []string{
+	"/app", "/src", "/code", "/workspace", "/workdir", "/work", "/build", "/project", "/repo", "/source", "/io", "/tmp/lint",
+	"/usr/src/app", "/usr/app", "/opt/app", "/srv/app", "/home/app", "/home/node/app", "/go/src/app", "/var/www/html", "/var/task",
+}
+
+func cutContainerRoot(name string) (string, bool) {
+	for _, root := range containerRoots {
+		if rest, ok := cutFolder(name, root); ok {
+			return rest, true
+		}
+	}
+	return "", false
+}
+
+var dependencyFolders = []string{
+	"/node_modules/", "/site-packages/", "/dist-packages/", "/.venv/", "/venv/", "/.tox/", "/.nox/", "/lib/python3", "/lib/python2",
+	"/vendor/", "/third_party/", "/_deps/", "/vcpkg_installed/", "/vcpkg/", "/.conan", "/Pods/", "/bower_components/", "/.yarn/", "/.pnpm",
+	"/pkg/mod/", "/.cargo/", "/.rustup/", "/cargo/registry/", "/gems/", "/.m2/", "/.gradle/", "/.nuget/", "/.cache/", "/.npm/", "/.pub-cache/",
+	"/hostedtoolcache/", "/_tool/", "/__t/", "/_actions/", "/_temp/", "/miniconda", "/micromamba/", "/.pyenv/",
+}
+
+// isDependency reports whether a path leads through a folder that package managers fill.
+func isDependency(name string) bool {
+	name = "/" + name
+	return slices.ContainsFunc(dependencyFolders, func(folder string) bool { return strings.Contains(name, folder) })
+}
+
+var systemFolders = []string{
+	"/usr/include/", "/usr/lib", "/usr/local/", "/usr/share/", "/usr/bin/", "/lib/", "/lib64/", "/etc/", "/opt/", "/nix/", "/snap/", "/rustc/",
+	"/Library/", "/Applications/", "/System/", "/Program Files", "/ProgramData/", "/Windows/", "/msys64/", "/mingw64/",
+}
+
+func isSystem(name string) bool {
+	if hasDrive(name) {
+		name = name[2:]
+	}
+	return slices.ContainsFunc(systemFolders, func(folder string) bool { return strings.HasPrefix(name, folder) })
+}
+
+func isTemporary(name string) bool {
+	return strings.Contains(name, "/tmp/") || strings.Contains(name, "/var/folders/") || strings.Contains(name, "/Temp/")
+}
+
+// isOutput knows the folders that builds copy sources into.
+func isOutput(folder string) bool {
+	return slices.Contains([]string{"build", "_build", "dist", "out", "target", "bin", "obj", "lib", "external", "deps"}, folder) || strings.HasPrefix(folder, ".")
+}

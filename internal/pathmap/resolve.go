@@ -1,0 +1,274 @@
+package pathmap
+
+import (
+	"net/url"
+	"path"
+	"strings"
+)
+
+// Hints is what is known of where a path was printed. All of it is optional.
+type Hints struct {
+	// Root is the folder on the runner that the repository was checked out into.
+	Root string
+	// Others are the folders that other repositories were checked out into.
+	Others []string
+	// Container is set where the tool may have run in a container, on a copy of the repository in any folder.
+	Container bool
+
+	// Dir is the folder that the tool said it was in: absolute, or relative to the step's.
+	Dir string
+	// Folder is the folder that the tool's other paths have turned out to start from, from the repository's root.
+	Folder string
+	// Project is the npm package or the crate that the tool was working on.
+	Project string
+	// StepDirs are the folders that the step may have been in, absolute or from the workspace:
+	// its working-directory, or where its script's `cd` commands lead. None is likelier than another.
+	StepDirs []string
+
+	// Package is the import path of the Go package, and Class the qualified JVM class, that the file holds.
+	Package string
+	Class   string
+}
+
+// Resolve returns the one file of the repository that a printed path stands for.
+func (x *Index) Resolve(printed string, hints Hints) (string, bool) {
+	name := normalize(printed)
+	if name == "." || strings.HasPrefix(name, "~/") {
+		return "", false
+	}
+	r := x.newResolver(hints)
+	r.anyCase = r.anyCase || strings.Contains(printed, `\`) || hasDrive(name)
+	if isAbsolute(name) {
+		return r.absolute(name)
+	}
+	if hints.Class != "" && !strings.Contains(name, "/") {
+		return r.inClass(name)
+	}
+	if strings.HasSuffix(name, ".go") {
+		if file, ok, settled := r.inGoPackage(name); settled {
+			return file, ok
+		}
+	}
+	return r.relative(name)
+}
+
+// resolver is an index with hints in normal form.
+type resolver struct {
+	*Index
+	Hints
+	layout
+	anyCase bool
+}
+
+func (x *Index) newResolver(hints Hints) *resolver {
+	l := newLayout(hints.Root, hints.Others)
+	return &resolver{Index: x, Hints: hints, layout: l, anyCase: hasDrive(l.root)}
+}
+
+func (r *resolver) absolute(name string) (string, bool) {
+	rest, where := r.locate(name)
+	switch where {
+	case inRepository:
+		if file, ok := r.exact(rest, r.anyCase); ok {
+			return file, true
+		}
+	case inWorkspace:
+		if file, ok := r.exact(rest, r.anyCase); ok {
+			return file, true
+		}
+		// The log does not show the checkout, which may have been into a subfolder.
+		if first, inner, _ := strings.Cut(rest, "/"); strings.Contains(inner, "/") && !isDependency(rest) && !isOutput(first) && !has(r.folders(), first) {
+			return r.exact(inner, r.anyCase)
+		}
+	case elsewhere:
+		if !isDependency(name) {
+			return r.inCopy(name)
+		}
+	case outside:
+	}
+	return r.installed(name)
+}
+
+// inCopy finds a file in a copy of the repository, such as a container's.
+func (r *resolver) inCopy(name string) (string, bool) {
+	if rest, ok := cutContainerRoot(name); ok {
+		if file, ok := r.exact(name[1:], false); ok && !r.Has(rest) {
+			return file, true
+		}
+		// A build's context is often one folder of the repository.
+		if file, ok := r.relative(rest); ok {
+			return file, true
+		}
+	}
+	if isSystem(name) {
+		return "", false
+	}
+	for i := range len(name) {
+		if name[i] != '/' {
+			continue
+		}
+		folder, rest := path.Base(name[:i]), name[i+1:]
+		known := r.name != "" && strings.EqualFold(folder, r.name)
+		if known || (r.Container || r.root == "") && strings.Contains(rest, "/") && !isTemporary(name) {
+			if file, ok := r.exact(rest, r.anyCase); ok {
+				return file, true
+			}
+		}
+	}
+	return "", false
+}
+
+// relative tries the folders that the tool may have been in, the likeliest first, and last a unique suffix.
+func (r *resolver) relative(name string) (string, bool) {
+	scope := "."
+	for _, folders := range []func() []string{r.toolFolders, r.shownFolders, r.projectFolders, r.stepFolders} {
+		var found []string
+		candidates := folders()
+		for _, folder := range candidates {
+			if file, ok := r.exact(r.join(folder, name), r.anyCase); ok {
+				found = append(found, file)
+			}
+		}
+		if len(found) > 0 {
+			return only(found, func(string) bool { return true })
+		}
+		if len(candidates) != 1 || scope != "." {
+			continue
+		}
+		if r.isForeign(candidates[0], name) {
+			return r.installed(name)
+		}
+		if has(r.folders(), candidates[0]) {
+			scope = candidates[0]
+		}
+	}
+	if rest, where := r.fromWorkspace(name); where == inRepository && rest != name {
+		return r.exact(rest, r.anyCase)
+	} else if r.inOther(name) {
+		return "", false
+	}
+	for strings.HasPrefix(name, "../") {
+		name, scope = name[len("../"):], "."
+	}
+	if file, ok := r.exact(name, r.anyCase); ok {
+		return file, true
+	}
+	if isDependency(name) {
+		return r.installed(name)
+	}
+	return r.bySuffix(name, scope, r.anyCase)
+}
+
+// The folders below are from the repository's root, and may lead out of it.
+
+// nowhere stands for a folder that is known not to be the repository's.
+const nowhere = "../\x00"
+
+func (r *resolver) toolFolders() []string {
+	if r.Dir == "" {
+		return nil
+	}
+	dir := normalize(r.Dir)
+	if isAbsolute(dir) {
+		return r.absoluteFolder(dir)
+	}
+	var folders []string
+	for _, base := range append(r.stepFolders(), ".") {
+		folders = append(folders, r.join(base, dir))
+	}
+	for _, folder := range folders {
+		if has(r.folders(), folder) {
+			return []string{folder}
+		}
+	}
+	return folders[:1]
+}
+
+func (r *resolver) shownFolders() []string {
+	if r.Folder == "" {
+		return nil
+	}
+	return []string{r.Folder}
+}
+
+func (r *resolver) absoluteFolder(dir string) []string {
+	rest, where := r.locate(dir)
+	switch {
+	case where == inRepository, where == inWorkspace:
+		return []string{rest}
+	case isDependency(dir + "/"), where == outside && r.inOther(dir):
+		return []string{nowhere}
+	}
+	// The top of a container's copy may be any folder of the repository.
+	if rest, ok := cutContainerRoot(dir); ok && rest != "." {
+		return []string{rest}
+	}
+	return nil
+}
+
+func (r *resolver) stepFolders() (folders []string) {
+	for _, dir := range r.StepDirs {
+		if dir = normalize(dir); isAbsolute(dir) {
+			folders = append(folders, r.absoluteFolder(dir)...)
+		} else if rest, where := r.fromWorkspace(dir); where == inRepository {
+			folders = append(folders, rest)
+		} else if r.inOther(dir) {
+			folders = append(folders, nowhere)
+		} else if dir != "." && has(r.folders(), dir) {
+			folders = append(folders, dir)
+		}
+	}
+	return folders
+}
+
+// join follows a relative path, which may leave the checkout and come back into it.
+func (r *resolver) join(folder, name string) string {
+	joined := path.Join(folder, name)
+	if strings.HasPrefix(joined, "../") && r.root != "" {
+		if rest, ok := cutFolder(path.Join(r.root, joined), r.root); ok {
+			return rest
+		}
+	}
+	return joined
+}
+
+// isForeign reports whether a path from a known folder is certain not to be the repository's.
+func (r *resolver) isForeign(folder, name string) bool {
+	joined := r.join(folder, name)
+	return folder == nowhere || isDependency(joined) || strings.HasPrefix(joined, "../") && !isCompiled(name)
+}
+
+// isCompiled knows the languages that are built in a folder of their own, often with no word of it in the log.
+func isCompiled(name string) bool {
+	switch strings.ToLower(path.Ext(name)) {
+	case ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".m", ".mm", ".cu", ".f", ".f90", ".pyx", ".vala":
+		return true
+	default:
+		return false
+	}
+}
+
+// normalize gives a path forward slashes, an upper-case drive and no "./", URL scheme or query.
+func normalize(printed string) string {
+	name := strings.ReplaceAll(strings.TrimSpace(printed), `\`, "/")
+	if rest, ok := strings.CutPrefix(name, "file:"); ok && strings.HasPrefix(rest, "/") {
+		name, _, _ = strings.Cut(rest, "?")
+		if decoded, err := url.PathUnescape(name); err == nil {
+			name = decoded
+		}
+	}
+	name = path.Clean(strings.TrimPrefix(name, "//?/"))
+	if strings.HasPrefix(name, "/") && hasDrive(name[1:]) {
+		name = name[1:]
+	}
+	if hasDrive(name) {
+		name = strings.ToUpper(name[:1]) + name[1:]
+	}
+	return name
+}
+
+func hasDrive(name string) bool {
+	return len(name) >= 2 && name[1] == ':' && (len(name) == 2 || name[2] == '/')
+}
+
+func isAbsolute(name string) bool { return strings.HasPrefix(name, "/") || hasDrive(name) }
