@@ -22,25 +22,25 @@ func (s State) Ended() bool { return s == Passed || s == Failed || s == Cancelle
 
 // Run is the newest attempt of one execution of a workflow.
 type Run struct {
-	ID         int64
-	WorkflowID int64
-	SuiteID    int64
-	Attempt    int
-	Workflow   string
+	ID         int64  `json:"id"`
+	WorkflowID int64  `json:"workflow_id,omitempty"`
+	SuiteID    int64  `json:"suite_id,omitempty"`
+	Attempt    int    `json:"attempt,omitempty"`
+	Workflow   string `json:"workflow,omitempty"`
 	// Path is the workflow's file, without "@ref". It is empty for a run that has no file.
-	Path   string
-	Event  string
-	Branch string
-	Commit string
-	Head   Repo
-	State  State
+	Path   string `json:"path,omitempty"`
+	Event  string `json:"event,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	Commit string `json:"commit"`
+	Head   Repo   `json:"head,omitzero"`
+	State  State  `json:"state"`
 	// StartupFailure is set when GitHub could not start the run, as with an invalid workflow.
-	StartupFailure bool
-	URL            string
-	CreatedAt      time.Time
+	StartupFailure bool      `json:"startup_failure,omitempty"`
+	URL            string    `json:"url,omitempty"`
+	CreatedAt      time.Time `json:"created_at,omitzero"`
 	// StartedAt is when the newest attempt began.
-	StartedAt time.Time
-	UpdatedAt time.Time
+	StartedAt time.Time `json:"started_at,omitzero"`
+	UpdatedAt time.Time `json:"updated_at,omitzero"`
 }
 
 // JobKind says what stands behind a job.
