@@ -7,7 +7,8 @@ import (
 )
 
 // Two tools' addresses hold something that their messages lack: pylint's has both the symbol and the
-// category, and rustc's the lint's default level. The tests compare the tables with the real tools.
+// category, and rustc's the lint's default level.
+// The tables are from "pylint --enable-all-extensions --list-msgs" and "rustc -W help".
 var (
 	//go:embed pylint.txt
 	pylintTable string

@@ -1,0 +1,161 @@
+package workflow
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+const (
+	// maxCalls is how many reusable workflows are opened in the search for one job.
+	maxCalls = 50
+	// maxSteps is GitHub's own limit for a job.
+	maxSteps = 1000
+)
+
+// ErrMissing means that the workflow's file could not be had.
+var ErrMissing = errors.New("the file is not in the tested commit")
+
+// A Reader gives a file of the repository, by its path from the root.
+type Reader func(path string) ([]byte, bool)
+
+// A Place is a line of a workflow's file. Line 0 is the whole file.
+type Place struct {
+	Path string
+	Line int
+}
+
+// A Job is the definition of a job that ran.
+type Job struct {
+	// Place is the job's key: the caller's where the job is in another repository, and the whole file where no one job fits.
+	Place Place
+
+	steps []*Step
+	ran   []ci.Step
+	read  Reader
+}
+
+// Find looks for a job in its workflow and in the reusable workflows that it calls.
+// The error is ErrMissing, a *SyntaxError, or a limit that the file is over.
+func Find(read Reader, job ci.Job) (*Job, error) {
+	root, err := load(read, job.WorkflowPath)
+	if err != nil {
+		return nil, err
+	}
+	s := search{read: read, ran: job.Steps}
+	if found, ok := s.in(job.WorkflowPath, root, scope{}, job.Name); ok {
+		return found.job, nil
+	}
+	return &Job{Place: Place{Path: job.WorkflowPath}}, nil
+}
+
+func load(read Reader, file string) (node, error) {
+	if !fs.ValidPath(file) {
+		return node{}, ErrMissing
+	}
+	text, ok := read(file)
+	if !ok {
+		return node{}, ErrMissing
+	}
+	return parse(text)
+}
+
+type search struct {
+	read  Reader
+	ran   []ci.Step
+	calls int
+}
+
+type candidate struct {
+	job *Job
+	fit fit
+	// steps counts the job's steps that the API lists too.
+	steps int
+}
+
+// A whole name is the best evidence. Between patterns, the steps that ran say more than a longer pattern does.
+func (c candidate) compare(other candidate) int {
+	return cmp.Or(cmp.Compare(c.fit.grade, other.fit.grade), cmp.Compare(c.steps, other.steps), c.fit.compare(other.fit))
+}
+
+// in finds the one job of a file that best explains name.
+func (s *search) in(file string, root node, inputs scope, name string) (candidate, bool) {
+	var found []candidate
+	for key, job := range root.get("jobs").pairs() {
+		place := Place{file, key.Line}
+		if job.get("uses").Node != nil {
+			if c, ok := s.through(place, key.text(), job, inputs, name); ok {
+				found = append(found, c)
+			}
+		} else if f, values := fitName(key.text(), job, inputs, name); f.grade != 0 {
+			defined := &Job{Place: place, steps: stepsOfJob(file, root, job, inputs.with(values)), ran: s.ran, read: s.read}
+			found = append(found, candidate{defined, f, defined.stepsThatRan()})
+		}
+	}
+	slices.SortFunc(found, func(a, b candidate) int { return b.compare(a) })
+	if len(found) == 0 || len(found) > 1 && found[0].compare(found[1]) == 0 {
+		return candidate{}, false
+	}
+	return found[0], true
+}
+
+// through follows a job that calls a reusable workflow. Its jobs are named "caller / callee", and either half may hold " / ".
+func (s *search) through(place Place, id string, caller node, inputs scope, name string) (best candidate, ok bool) {
+	for _, end := range callerEnds(name) {
+		f, values := fitName(id, caller, inputs, name[:end])
+		if f.grade == 0 {
+			continue
+		}
+		c := candidate{job: &Job{Place: place}, fit: f}
+		if callee, found := s.callee(caller, inputs.with(values), strings.TrimPrefix(name[end:], " / ")); found {
+			c = candidate{callee.job, fit{min(f.grade, callee.fit.grade), f.known + callee.fit.known}, callee.steps}
+		}
+		if !ok || c.compare(best) > 0 {
+			best, ok = c, true
+		}
+	}
+	return best, ok
+}
+
+func callerEnds(name string) (ends []int) {
+	for i := range len(name) {
+		if strings.HasPrefix(name[i:], " / ") && len(ends) < maxCalls {
+			ends = append(ends, i)
+		}
+	}
+	return append(ends, len(name))
+}
+
+func (s *search) callee(caller node, outer scope, name string) (candidate, bool) {
+	file, local := localPath(caller.get("uses").text())
+	if !local || name == "" || s.calls == maxCalls {
+		return candidate{}, false
+	}
+	s.calls++
+	root, err := load(s.read, file)
+	if err != nil {
+		return candidate{}, false
+	}
+	inputs := defaultInputs(root.get("on", "workflow_call", "inputs"))
+	inputs.define("inputs", caller.get("with"), outer)
+	return s.in(file, root, inputs, name)
+}
+
+func localPath(uses string) (file string, local bool) {
+	return path.Clean(uses), strings.HasPrefix(uses, "./")
+}
+
+func defaultInputs(declared node) scope {
+	inputs := scope{}
+	for key, input := range declared.pairs() {
+		if value := input.get("default"); value.Node != nil && !strings.Contains(value.text(), "${{") {
+			inputs["inputs."+strings.ToLower(key.text())] = value.shown()
+		}
+	}
+	return inputs
+}

@@ -1,0 +1,165 @@
+package workflow
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+// Logged is a step as a log shows it. A log has no names, leaves skipped steps out, and
+// lists the steps of a composite action as if they were the job's.
+type Logged struct {
+	// Header is "Run " and the script's first line or the action.
+	Header string
+	Script string
+	Start  time.Time
+	Failed bool
+}
+
+// Align finds the definition of each step of a log. An entry is nil where that is in doubt.
+// A step inside an action gets the place of the step that uses the action.
+func (j *Job) Align(logged []Logged) []*Step {
+	found := make([]*Step, len(logged))
+	if len(logged) > maxSteps {
+		logged = logged[:maxSteps]
+	}
+	weights := j.weigh(logged)
+	var action *Step
+	for i, choice := range alignments(weights, len(j.steps)) {
+		switch {
+		case choice >= 0:
+			found[i], action = j.steps[choice], nil
+			if found[i].Uses != "" {
+				action = found[i]
+			}
+		case choice == unmatched && action != nil && strings.HasPrefix(logged[i].Header, "Run "):
+			found[i] = j.inside(action, logged[i])
+		default:
+			action = nil
+		}
+	}
+	return found
+}
+
+// weigh says how likely each logged step is to be each defined one. 0 rules it out.
+func (j *Job) weigh(logged []Logged) [][]int {
+	ran := map[*Step]ci.Step{}
+	for _, step := range j.ran {
+		if defined := j.Step(step); defined != nil && defined.fitName(step.Name).grade != 0 {
+			ran[defined] = step
+		}
+	}
+	weights := make([][]int, len(logged))
+	for i, entry := range logged {
+		weights[i] = make([]int, len(j.steps))
+		for k, step := range j.steps {
+			if ran[step].State != ci.Skipped {
+				weights[i][k] = step.weigh(entry, ran[step])
+			}
+		}
+	}
+	return weights
+}
+
+func (s *Step) weigh(entry Logged, ran ci.Step) int {
+	header := strings.Replace(entry.Header, "Run /./", "Run ./", 1)
+	// An expression may bring line breaks of its own, and the header then ends within it.
+	if !s.header.matches(header) && (s.header.whole() || !s.script.matches(entry.Script)) || !strings.HasPrefix(header, "Run ") {
+		return 0
+	}
+	weight := 1
+	for _, sign := range []bool{
+		s.header.whole(),
+		s.header.known() > len("Run "),
+		s.Uses != "" || s.script.matches(strings.TrimSpace(entry.Script)),
+		entry.Failed && ran.State == ci.Failed,
+		Within(entry.Start, ran),
+	} {
+		if sign {
+			weight++
+		}
+	}
+	return weight
+}
+
+// Within reports whether a log's time falls in a step, whose own times are cut to whole seconds.
+func Within(at time.Time, step ci.Step) bool {
+	return !at.IsZero() && !at.Before(step.StartedAt) && at.Before(step.EndedAt.Add(time.Second))
+}
+
+const (
+	unmatched = -1
+	inDoubt   = -2
+)
+
+// alignments pairs rows with columns in order, for the greatest weight. It gives each row's column
+// where all the best pairings agree on it, and else unmatched or inDoubt.
+func alignments(weights [][]int, columns int) []int {
+	rows := len(weights)
+	before := bestSums(rows, columns, func(i, k int) int { return weights[i][k] })
+	after := bestSums(rows, columns, func(i, k int) int { return weights[rows-1-i][columns-1-k] })
+	best := before[rows][columns]
+	choices := make([]int, rows)
+	for i := range choices {
+		var options []int
+		for k := range columns + 1 {
+			if before[i][k]+after[rows-1-i][columns-k] == best && !slices.Contains(options, unmatched) {
+				options = append(options, unmatched)
+			}
+			if k < columns && weights[i][k] > 0 && before[i][k]+weights[i][k]+after[rows-1-i][columns-1-k] == best {
+				options = append(options, k)
+			}
+		}
+		if choices[i] = inDoubt; len(options) == 1 {
+			choices[i] = options[0]
+		}
+	}
+	return choices
+}
+
+// bestSums holds the greatest weight for every count of leading rows and columns.
+func bestSums(rows, columns int, weight func(i, k int) int) [][]int {
+	sums := make([][]int, rows+1)
+	sums[0] = make([]int, columns+1)
+	for i := range rows {
+		sums[i+1] = make([]int, columns+1)
+		for k := range columns {
+			sums[i+1][k+1] = max(sums[i][k+1], sums[i+1][k], sums[i][k]+weight(i, k))
+		}
+	}
+	return sums
+}
+
+// inside is the action's step, with the script and folder of one of its own steps where the action is in the repository.
+func (j *Job) inside(action *Step, entry Logged) *Step {
+	inner := &Step{Place: action.Place, Uses: action.Uses, Dir: action.Dir}
+	var fitting []*Step
+	for _, step := range j.stepsOfAction(action) {
+		if step.Uses == "" && step.header.matches(entry.Header) {
+			fitting = append(fitting, step)
+		}
+	}
+	if len(fitting) == 1 {
+		inner.Script, inner.Dir = fitting[0].Script, fitting[0].Dir
+	}
+	return inner
+}
+
+func (j *Job) stepsOfAction(action *Step) []*Step {
+	dir, local := localPath(action.Uses)
+	if !local {
+		return nil
+	}
+	for _, name := range []string{"action.yml", "action.yaml"} {
+		file := path.Join(dir, name)
+		if root, err := load(j.read, file); err == nil {
+			inputs := defaultInputs(root.get("inputs"))
+			inputs.define("inputs", action.with, action.values)
+			return stepsOf(file, root.get("runs", "steps"), "", inputs)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package workflow
+
+import (
+	"cmp"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+// A Step is the definition of a step.
+type Step struct {
+	Place Place
+	// Script is the step's run, with the values filled in that are known. An action has none.
+	Script string
+	// Dir is the working directory from the workspace's root, and is empty for the root itself or when not known.
+	Dir string
+	// Uses is the step's action.
+	Uses string
+
+	// name is what the API calls the step, and header what its log opens with.
+	name, header, script template
+	with                 node
+	values               scope
+}
+
+func stepsOfJob(file string, root, job node, values scope) []*Step {
+	values.define("env", root.get("env"), values)
+	values.define("env", job.get("env"), values)
+	dir := cmp.Or(job.get("defaults", "run", "working-directory").text(), root.get("defaults", "run", "working-directory").text())
+	return stepsOf(file, job.get("steps"), dir, values)
+}
+
+func stepsOf(file string, list node, defaultDir string, outer scope) []*Step {
+	items := list.items()
+	steps := make([]*Step, min(len(items), maxSteps))
+	for i := range steps {
+		item, values := items[i], outer
+		if env := item.get("env"); env.Node != nil {
+			values = outer.with(nil)
+			values.define("env", env, outer)
+		}
+		step := &Step{Place: Place{file, item.Line}, Uses: item.get("uses").text(), with: item.get("with"), values: values}
+		if step.Uses != "" {
+			step.header = values.expand("Run " + step.Uses)
+			step.Dir = folder(step.with.get("working-directory").text(), values)
+		} else {
+			step.script = values.expand(strings.TrimSpace(item.get("run").text()))
+			step.Script = step.script.String()
+			step.header = step.script.firstLine("Run ")
+			step.Dir = folder(cmp.Or(item.get("working-directory").text(), defaultDir), values)
+		}
+		step.name = step.header
+		if name := item.get("name").text(); name != "" {
+			step.name = values.expand(name)
+		}
+		steps[i] = step
+	}
+	return steps
+}
+
+func (t template) firstLine(prefix string) template {
+	line := template{literals: slices.Clone(t.literals), holes: t.holes}
+	line.literals[0] = prefix + line.literals[0]
+	for i, literal := range line.literals {
+		if first, _, more := strings.Cut(literal, "\n"); more {
+			return template{append(line.literals[:i], strings.TrimRight(first, " \t\r")), t.holes[:i]}
+		}
+	}
+	return line
+}
+
+func folder(written string, values scope) string {
+	if written == "" {
+		return ""
+	}
+	t := values.with(scope{"github.workspace": "."}).expand(written)
+	dir := path.Clean(strings.ReplaceAll(t.String(), `\`, "/"))
+	if !t.whole() || dir == "." || !fs.ValidPath(dir) || strings.ContainsAny(dir, ":$~") {
+		return ""
+	}
+	return dir
+}
+
+// fitName also knows the "Run /./path" by which some runners name a local action.
+func (s *Step) fitName(name string) fit {
+	if rest, ok := strings.CutPrefix(name, "Run /./"); ok {
+		name = "Run ./" + rest
+	}
+	if name == s.name.String() {
+		return fit{byEveryCharacter, len(name)}
+	}
+	return s.name.fit(name)
+}
+
+func (j *Job) stepsThatRan() int {
+	ran := map[string]bool{}
+	for _, step := range j.ran {
+		ran[step.Name] = true
+	}
+	count := 0
+	for _, step := range j.steps {
+		switch {
+		case len(ran) == 0 || !step.name.whole():
+		case ran[step.name.String()]:
+			count++
+		default:
+			count--
+		}
+	}
+	return count
+}
+
+// runnerSteps are in the API's list and not in the file.
+var runnerSteps = []string{"Set up job", "Set up runner", "Initialize containers", "Stop containers", "Complete runner", "Complete job"}
+
+// Step finds a step that the API lists. An action's pre and post steps are found as the action's own.
+// It is nil for a step that the runner adds, and where several fit.
+func (j *Job) Step(ran ci.Step) *Step {
+	fitting := j.fitting(ran.Name, byEveryCharacter, false)
+	if len(fitting) == 0 && !slices.Contains(runnerSteps, ran.Name) {
+		if phase, name, _ := strings.Cut(ran.Name, " "); phase == "Pre" || phase == "Post" {
+			if actions := j.fitting(name, byPattern, true); len(actions) == 1 {
+				return j.steps[actions[0]]
+			} else if len(actions) > 1 {
+				return nil
+			}
+		}
+		fitting = j.fitting(ran.Name, byPattern, false)
+	}
+	if len(fitting) == 1 {
+		return j.steps[fitting[0]]
+	}
+	return j.byNumber(ran.Number, fitting)
+}
+
+func (j *Job) fitting(name string, least grade, actionsOnly bool) (indexes []int) {
+	for i, step := range j.steps {
+		if (step.Uses != "" || !actionsOnly) && step.fitName(name).grade >= least {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// byNumber tells steps of one name apart. The runner puts an unknown count of its own steps first and
+// then numbers the file's in order, so the right candidate is the one that lines up most of the others.
+func (j *Job) byNumber(number int, candidates []int) (best *Step) {
+	most := 0
+	for _, candidate := range candidates {
+		aligned := 0
+		for _, other := range j.ran {
+			if i := candidate + other.Number - number; i >= 0 && i < len(j.steps) && !slices.Contains(runnerSteps, other.Name) {
+				aligned += int(j.steps[i].fitName(other.Name).grade)
+			}
+		}
+		if aligned > most {
+			best, most = j.steps[candidate], aligned
+		} else if aligned == most {
+			best = nil
+		}
+	}
+	return best
+}
