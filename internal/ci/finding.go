@@ -107,6 +107,9 @@ type Hunk struct {
 	Line int      `json:"line"`
 	Old  []string `json:"old,omitempty"`
 	New  []string `json:"new,omitempty"`
+	// Before and After are the unchanged lines that were printed around it. They serve only to verify it.
+	Before []string `json:"before,omitempty"`
+	After  []string `json:"after,omitempty"`
 	// OldLacksNewline and NewLacksNewline mark a side that ends the file with no line ending.
 	OldLacksNewline bool `json:"old_lacks_newline,omitempty"`
 	NewLacksNewline bool `json:"new_lacks_newline,omitempty"`
@@ -116,6 +119,9 @@ type Hunk struct {
 type Fix struct {
 	Title string `json:"title,omitempty"`
 	Hunks []Hunk `json:"hunks"`
+	// Uncounted marks rustfmt's form. It has no line counts, so only its context shows that it is whole,
+	// and it takes a final line ending to start one more, empty, line.
+	Uncounted bool `json:"uncounted,omitempty"`
 }
 
 // Repro says how to run a failure locally. It is untrusted text, to be shown and never run.

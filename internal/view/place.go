@@ -32,6 +32,11 @@ type Finding struct {
 	standing standing
 }
 
+// Fixable reports whether CI printed a fix, and the finding's line is still as CI saw it.
+func (f Finding) Fixable() bool {
+	return f.Fix != nil && (f.At.Placement == ci.Exact || f.At.Placement == ci.Approximate)
+}
+
 // Note is a related place as it is now.
 type Note struct {
 	At      Spot

@@ -1,0 +1,98 @@
+package patch
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/ci-lsp/ci-lsp/internal/track"
+)
+
+var byteOrderMark = []byte("\xef\xbb\xbf")
+
+// document is a text with the place of each of its lines.
+type document struct {
+	text  []byte
+	lines []string
+	// starts has the offset of each line, and then the length of the text.
+	starts []int
+	// unended is set when the last line has no line ending.
+	unended bool
+}
+
+// newDocument refuses a text whose lines are not stretches of its bytes: UTF-16, or ended by CR alone.
+func newDocument(text []byte) (document, bool) {
+	body := bytes.TrimPrefix(text, byteOrderMark)
+	d := document{text: text, starts: []int{len(text) - len(body)}}
+	if len(body) == 0 {
+		return d, true
+	}
+	for line := range bytes.Lines(body) {
+		d.starts = append(d.starts, d.starts[len(d.starts)-1]+len(line))
+	}
+	d.lines, d.unended = track.Lines(text), body[len(body)-1] != '\n'
+	return d, len(d.lines) == len(d.starts)-1 && bytes.IndexByte(text, 0) < 0
+}
+
+// ending is the line ending in use at a line, so that a file with both kinds keeps each.
+func (d document) ending(line int) string {
+	for i := min(line, len(d.lines)-1); i >= 0; i-- {
+		if ending := d.text[d.starts[i]+len(d.lines[i]) : d.starts[i+1]]; bytes.HasSuffix(ending, []byte("\n")) {
+			return string(ending)
+		}
+	}
+	return "\n"
+}
+
+// occurrences counts the places where lines stand one after another.
+func (d document) occurrences(lines []string) (n int) {
+	for i := 0; i+len(lines) <= len(d.lines); i++ {
+		if slices.Equal(d.lines[i:i+len(lines)], lines) {
+			n++
+		}
+	}
+	return n
+}
+
+// Edit replaces a range of the present text. Its offsets are 0, except at the end of the file.
+type Edit struct {
+	track.Range
+	Text string
+}
+
+// edit makes the Edit for a change whose lines count in this document.
+func (d document) edit(c change) Edit {
+	ending := d.ending(c.start)
+	e := Edit{Range: track.Range{Line: c.start + 1, EndLine: c.end + 1}}
+	var text []byte
+	for _, line := range c.lines {
+		text = append(append(text, line...), ending...)
+	}
+	if last := len(d.lines); c.end == last {
+		if d.unended {
+			e.EndLine, e.End = last, len(d.lines[last-1])
+		}
+		unended := c.final == dropEnding || d.unended && c.final == keepEnding
+		if c.start > 0 && (d.unended && c.start == last || unended && len(text) == 0) {
+			// The line before the change gains or loses its ending.
+			e.Line, e.Start = c.start, len(d.lines[c.start-1])
+			text = append([]byte(ending), text...)
+		}
+		if unended {
+			text = bytes.TrimSuffix(text, []byte(ending))
+		}
+	}
+	e.Text = string(text)
+	return e
+}
+
+// Apply makes the edits that Move or Combine gave for a text.
+func Apply(present []byte, edits []Edit) []byte {
+	d, _ := newDocument(present)
+	var result []byte
+	copied := 0
+	for _, e := range edits {
+		result = append(append(result, present[copied:d.starts[e.Line-1]+e.Start]...), e.Text...)
+		copied = d.starts[e.EndLine-1] + e.End
+	}
+	return append(result, present[copied:]...)
+}

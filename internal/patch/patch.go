@@ -1,0 +1,173 @@
+// Package patch carries a fix that CI printed from the text that CI tested to the text that the user has.
+package patch
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/track"
+)
+
+// Why a fix gives no edits. Each completes the sentence "Skipped because".
+var (
+	ErrApplied = errors.New("it is applied already")
+	ErrChanged = errors.New("its lines have changed since CI ran")
+	ErrOverlap = errors.New("another fix changes the same lines")
+	ErrDamaged = errors.New("it does not fit the text that CI tested")
+)
+
+// blockContext is how many unchanged lines on each side help to recognise a fix that is applied already.
+const blockContext = 3
+
+// Request is a fix with the text that its lines count in.
+type Request struct {
+	Fix    *ci.Fix
+	Tested []byte
+}
+
+// Move gives a fix's edits of the present text, in order. Its hunks apply together or not at all.
+func Move(fix *ci.Fix, tested, present []byte) ([]Edit, error) {
+	edits, errs := Combine([]Request{{fix, tested}}, present)
+	return edits, errs[0]
+}
+
+// Combine gives the edits of all the fixes that apply to one text, in order, and for each request
+// nil or the reason why it was left out. Of two that overlap, the earlier request wins.
+func Combine(requests []Request, present []byte) ([]Edit, []error) {
+	now, plain := newDocument(present)
+	errs := make([]error, len(requests))
+	var accepted []moved
+	var m *mover
+	for i, request := range requests {
+		if !plain {
+			errs[i] = ErrChanged
+			continue
+		}
+		if m == nil || !slices.Equal(m.tested.text, request.Tested) {
+			m = newMover(request.Tested, now)
+		}
+		var fix moved
+		if fix, errs[i] = m.move(request.Fix); errs[i] != nil {
+			continue
+		}
+		if slices.ContainsFunc(accepted, fix.touches) {
+			errs[i] = ErrOverlap
+			continue
+		}
+		accepted = append(accepted, fix)
+	}
+	slices.SortFunc(accepted, func(a, b moved) int { return a.first - b.first })
+	var edits []Edit
+	for _, fix := range accepted {
+		for _, c := range fix.changes {
+			edits = append(edits, now.edit(c))
+		}
+	}
+	return edits, errs
+}
+
+// Rewrite applies all the fixes that it can. One that gave way to another is tried again on the
+// result, so that a second call has nothing left to do.
+func Rewrite(requests []Request, present []byte) ([]byte, []error) {
+	errs := slices.Repeat([]error{ErrOverlap}, len(requests))
+	for first := true; ; first = false {
+		var waiting []Request
+		var indexes []int
+		for i, err := range errs {
+			if errors.Is(err, ErrOverlap) {
+				waiting, indexes = append(waiting, requests[i]), append(indexes, i)
+			}
+		}
+		edits, outcomes := Combine(waiting, present)
+		for at, err := range outcomes {
+			if first || !errors.Is(err, ErrChanged) {
+				errs[indexes[at]] = err
+			}
+		}
+		if len(edits) == 0 {
+			return present, errs
+		}
+		present = Apply(present, edits)
+	}
+}
+
+// moved is a fix whose changes count in the present text. They depend on its lines [first, end).
+type moved struct {
+	changes    []change
+	first, end int
+}
+
+func (a moved) touches(b moved) bool { return a.first <= b.end && b.first <= a.end }
+
+// mover carries fixes from one tested text to one present text.
+type mover struct {
+	tested, present document
+	// mapping is nil when the tested text cannot be patched.
+	mapping *track.Mapping
+}
+
+func newMover(tested []byte, present document) *mover {
+	d, ok := newDocument(tested)
+	m := &mover{tested: d, present: present}
+	if ok {
+		m.mapping = track.Map(tested, present.text)
+	}
+	return m
+}
+
+func (m *mover) move(fix *ci.Fix) (moved, error) {
+	if m.mapping == nil {
+		return moved{}, ErrDamaged
+	}
+	changes := changesOf(fix, m.tested)
+	if len(changes) == 0 {
+		return moved{}, ErrDamaged
+	}
+	if m.holdsResult(changes) {
+		return moved{}, ErrApplied
+	}
+	result, applied := moved{first: len(m.present.lines)}, 0
+	for _, c := range changes {
+		start, err := m.locate(c)
+		if errors.Is(err, ErrApplied) {
+			applied++
+			continue
+		}
+		if last := len(result.changes) - 1; err != nil || last >= 0 && start <= result.changes[last].end {
+			return moved{}, ErrChanged
+		}
+		first, end := c.reach(m.tested)
+		shift := start - c.start
+		result.first, result.end = min(result.first, first+shift), max(result.end, end+shift)
+		result.changes = append(result.changes, change{start, c.end + shift, c.lines, c.final})
+	}
+	switch applied {
+	case 0:
+		return result, nil
+	case len(changes):
+		return moved{}, ErrApplied
+	}
+	return moved{}, ErrChanged
+}
+
+// holdsResult reports whether the fixed block has come into the text and the faulty one has left it.
+// That needs no tracking, which would follow a line that the fix itself moved.
+func (m *mover) holdsResult(changes []change) bool {
+	if slices.Equal(m.tested.text, m.present.text) {
+		return false
+	}
+	first, end := max(changes[0].start-blockContext, 0), min(changes[len(changes)-1].end+blockContext, len(m.tested.lines))
+	faulty, fixed := m.tested.lines[first:end], m.tested.changed(first, end, changes...)
+	return m.present.occurrences(fixed) > m.tested.occurrences(fixed) && m.present.occurrences(faulty) < m.tested.occurrences(faulty)
+}
+
+// changed gives the lines [first, end) as they are after changes within them.
+func (d document) changed(first, end int, changes ...change) []string {
+	var lines []string
+	for _, c := range changes {
+		lines = append(append(lines, d.lines[first:c.start]...), c.lines...)
+		first = c.end
+	}
+	return append(lines, d.lines[first:end]...)
+}

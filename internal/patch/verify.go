@@ -1,0 +1,148 @@
+package patch
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+// uncountedContext is how many unchanged lines end a whole hunk of rustfmt's, short of the end of the file.
+const uncountedContext = 3
+
+// finalEnding is what a change does to the line ending that closes the file.
+type finalEnding int
+
+const (
+	keepEnding finalEnding = iota
+	addEnding
+	dropEnding
+)
+
+// change replaces the lines [start, end), counted from 0.
+type change struct {
+	start, end int
+	lines      []string
+	final      finalEnding
+}
+
+// Verify reports whether a fix fits the text that CI tested, changes it, and came through the log unharmed.
+func Verify(fix *ci.Fix, tested []byte) bool {
+	d, ok := newDocument(tested)
+	return ok && len(changesOf(fix, d)) > 0
+}
+
+// changesOf checks a fix and reduces it to the lines that really change. It is empty for a damaged fix.
+func changesOf(fix *ci.Fix, d document) []change {
+	if fix == nil || masked(fix) {
+		return nil
+	}
+	lines := d.lines
+	if fix.Uncounted && !d.unended {
+		lines = append(slices.Clip(lines), "")
+	}
+	var changes []change
+	reached := 0
+	for i, hunk := range slices.SortedStableFunc(slices.Values(fix.Hunks), func(a, b ci.Hunk) int { return a.Line - b.Line }) {
+		c := change{start: hunk.Line - 1, end: hunk.Line - 1 + len(hunk.Old), lines: hunk.New}
+		if c.start < reached || !standsAt(lines, c.start-len(hunk.Before), slices.Concat(hunk.Before, hunk.Old, hunk.After)) {
+			return nil
+		}
+		reached = c.end
+		atEnd := c.end == len(lines)
+		switch {
+		case fix.Uncounted && i == len(fix.Hunks)-1 && len(hunk.After) < uncountedContext && c.end+len(hunk.After) < len(lines):
+			return nil
+		case fix.Uncounted && atEnd:
+			c = withoutEmptyLast(c, d)
+		case hunk.OldLacksNewline && (!atEnd || !d.unended), hunk.NewLacksNewline && !atEnd:
+			return nil
+		case hunk.OldLacksNewline && !hunk.NewLacksNewline:
+			c.final = addEnding
+		case hunk.NewLacksNewline && !d.unended:
+			c.final = dropEnding
+		}
+		changes = appendChange(changes, c, d)
+	}
+	changes = slices.DeleteFunc(changes, func(c change) bool {
+		return c.final == keepEnding && slices.Equal(d.lines[c.start:c.end], c.lines)
+	})
+	for i := range changes {
+		changes[i] = changes[i].trimmed(d)
+	}
+	return changes
+}
+
+// appendChange joins changes that meet, so that each has an unchanged line on either side.
+func appendChange(changes []change, c change, d document) []change {
+	if c.start == 0 && len(c.lines) > 0 {
+		// The file keeps its own byte order mark.
+		c.lines = slices.Concat([]string{strings.TrimPrefix(c.lines[0], string(byteOrderMark))}, c.lines[1:])
+	}
+	if last := len(changes) - 1; last >= 0 && changes[last].end >= c.start {
+		shared := min(changes[last].end-c.start, len(c.lines))
+		changes[last] = change{changes[last].start, min(c.end, len(d.lines)), slices.Concat(changes[last].lines, c.lines[shared:]), c.final}
+		return changes
+	}
+	return append(changes, c)
+}
+
+// withoutEmptyLast restates a change that counts an empty line after the file's final line ending.
+func withoutEmptyLast(c change, d document) change {
+	if c.start > 0 {
+		c.start, c.lines = c.start-1, slices.Concat(d.lines[c.start-1:c.start], c.lines)
+	}
+	c.end = len(d.lines)
+	if last := len(c.lines) - 1; last >= 0 && c.lines[last] == "" {
+		c.lines = c.lines[:last]
+		if d.unended {
+			c.final = addEnding
+		}
+	}
+	return c
+}
+
+// trimmed drops the lines at either end that stay as they are.
+func (c change) trimmed(d document) change {
+	if c.final != keepEnding {
+		return c
+	}
+	for c.start < c.end && len(c.lines) > 0 && d.lines[c.start] == c.lines[0] {
+		c.start, c.lines = c.start+1, c.lines[1:]
+	}
+	for c.start < c.end && len(c.lines) > 0 && d.lines[c.end-1] == c.lines[len(c.lines)-1] {
+		c.end, c.lines = c.end-1, c.lines[:len(c.lines)-1]
+	}
+	return c
+}
+
+// standsAt reports whether the printed lines are those from start on. A log may have cut their trailing blanks.
+func standsAt(lines []string, start int, printed []string) bool {
+	if start < 0 || start > len(lines)-len(printed) {
+		return false
+	}
+	for i, line := range printed {
+		if start+i == 0 {
+			line = strings.TrimPrefix(line, string(byteOrderMark))
+		}
+		if line != lines[start+i] && line != strings.TrimRight(lines[start+i], " \t\r\f") {
+			return false
+		}
+	}
+	return true
+}
+
+// masked reports whether a fix adds what a log puts in place of a secret, or of bytes that are not UTF-8.
+// Those that it also removes are real, since the removed lines are checked against the file.
+func masked(fix *ci.Fix) bool {
+	for _, mask := range []string{"***", "\uFFFD"} {
+		added := 0
+		for _, hunk := range fix.Hunks {
+			added += strings.Count(strings.Join(hunk.New, "\n"), mask) - strings.Count(strings.Join(hunk.Old, "\n"), mask)
+		}
+		if added > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,174 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"unicode"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/safetext"
+	"github.com/ci-lsp/ci-lsp/internal/view"
+)
+
+// schema rises only when a field changes its meaning or goes.
+const schema = 1
+
+// Report is the answer of `--format json`. A field that is not known is absent, and lists are never null.
+type Report struct {
+	Schema   int       `json:"schema"`
+	State    ci.State  `json:"state"`
+	Stale    bool      `json:"stale"`
+	Target   Target    `json:"target"`
+	Jobs     []Job     `json:"jobs"`
+	Findings []Finding `json:"findings"`
+	Hidden   int       `json:"hidden"`
+	Problems []string  `json:"problems"`
+}
+
+// Target is whose CI is shown.
+type Target struct {
+	Host        string      `json:"host,omitempty"`
+	Repo        string      `json:"repo,omitempty"`
+	Branch      string      `json:"branch,omitempty"`
+	PullRequest int         `json:"pull_request,omitempty"`
+	Commit      string      `json:"commit,omitempty"`
+	Relation    ci.Relation `json:"relation,omitempty"`
+	Note        string      `json:"note,omitempty"`
+}
+
+// Job is a job that has a say in the state.
+type Job struct {
+	ID       int64    `json:"id"`
+	Workflow string   `json:"workflow,omitempty"`
+	Name     string   `json:"name"`
+	State    ci.State `json:"state"`
+	URL      string   `json:"url,omitempty"`
+	Required bool     `json:"required,omitempty"`
+}
+
+// Finding is a finding where it is now. One that is gone or unplaced has no position.
+type Finding struct {
+	ID   string `json:"id"`
+	Path string `json:"path,omitempty"`
+	Position
+	CILine    int          `json:"ci_line,omitempty"`
+	Placement ci.Placement `json:"placement"`
+	Severity  ci.Severity  `json:"severity"`
+	Tool      string       `json:"tool,omitempty"`
+	Rule      string       `json:"rule,omitempty"`
+	Message   string       `json:"message"`
+	Origin    ci.Origin    `json:"origin"`
+	Jobs      []string     `json:"jobs"`
+	JobIDs    []int64      `json:"job_ids"`
+	History   ci.History   `json:"history"`
+	Fixable   bool         `json:"fixable"`
+	URL       string       `json:"url,omitempty"`
+	RuleURL   string       `json:"rule_url,omitempty"`
+	Commit    string       `json:"commit,omitempty"`
+	Outdated  string       `json:"outdated,omitempty"`
+	Confined  string       `json:"confined,omitempty"`
+	Test      string       `json:"test,omitempty"`
+	Related   []Related    `json:"related,omitempty"`
+	Repro     Repro        `json:"repro,omitzero"`
+}
+
+// Related is another place that bears on a finding.
+type Related struct {
+	Path string `json:"path"`
+	Position
+	Message string `json:"message"`
+}
+
+// Repro says how to run a failure locally. See ci.Repro.
+type Repro struct {
+	Step string `json:"step,omitempty"`
+	Dir  string `json:"dir,omitempty"`
+	Test string `json:"test,omitempty"`
+}
+
+// NewReport converts a view. For all but the findings, which is cheap, pass one that has none.
+func NewReport(v view.View) Report { return Options{}.report(v) }
+
+func (o Options) report(v view.View) Report {
+	s, target := v.Snapshot, v.Snapshot.Target
+	r := Report{
+		Schema: schema, State: cmp.Or(s.State, ci.Unknown), Stale: s.Stale, Hidden: v.Hidden,
+		Target: Target{
+			Host: target.Repo.Host, Branch: target.Branch, PullRequest: target.PullRequest,
+			Commit: target.Commit, Relation: target.Relation, Note: safetext.Line(target.Note),
+		},
+		Jobs: []Job{}, Findings: make([]Finding, 0, len(v.Findings)), Problems: []string{},
+	}
+	if target.Repo.Name != "" {
+		r.Target.Repo = target.Repo.FullName()
+	}
+	for _, job := range s.Jobs {
+		if !job.Superseded {
+			r.Jobs = append(r.Jobs, Job{job.ID, safetext.Line(job.Workflow), safetext.Line(job.Name), job.State, job.URL, job.Required})
+		}
+	}
+	jobs := jobsByID(s)
+	for _, f := range v.Findings {
+		r.Findings = append(r.Findings, o.finding(f, jobs))
+	}
+	for _, problem := range v.Problems {
+		r.Problems = append(r.Problems, safetext.Plain(problem))
+	}
+	return r
+}
+
+func (o Options) finding(f view.Finding, jobs map[int64]ci.Job) Finding {
+	out := Finding{
+		ID: f.ID, Path: f.At.Path, Position: o.position(f), CILine: f.Line, Placement: f.At.Placement,
+		Severity: f.Severity, Tool: safetext.Line(f.Tool), Rule: safetext.Line(f.Rule), Message: safetext.Plain(f.Message),
+		Origin: f.Origin, Jobs: jobNames(f, jobs), JobIDs: append([]int64{}, f.Jobs...),
+		History: cmp.Or(f.History, ci.HistoryUnknown), Fixable: f.Fixable(), URL: f.URL, RuleURL: ruleURL(f),
+		Commit: f.Commit, Outdated: safetext.Line(f.Outdated), Confined: safetext.Line(f.Confined),
+		Repro: Repro{safetext.Plain(f.Repro.Step), safetext.Plain(f.Repro.Dir), safetext.Plain(f.Repro.Test)},
+	}
+	if f.Test != nil {
+		out.Test = safetext.Plain(f.Test.Name)
+	}
+	for _, note := range f.Notes {
+		out.Related = append(out.Related, Related{note.At.Path, positionOf(note.At), safetext.Plain(note.Message)})
+	}
+	return out
+}
+
+// JSON writes a Report, or for a scan its schema, findings and problems.
+func JSON(w io.Writer, v view.View, o Options) error {
+	r := o.report(v)
+	if !o.Scan {
+		return writeJSON(w, r)
+	}
+	return writeJSON(w, struct {
+		Schema   int       `json:"schema"`
+		Findings []Finding `json:"findings"`
+		Hidden   int       `json:"hidden,omitempty"`
+		Problems []string  `json:"problems"`
+	}{r.Schema, r.Findings, r.Hidden, r.Problems})
+}
+
+// writeJSON also escapes the control characters that JSON allows as they are. A path cannot be made plain.
+func writeJSON(w io.Writer, value any) error {
+	var encoded, escaped bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	escaped.Grow(encoded.Len())
+	for _, r := range encoded.String() {
+		if r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			fmt.Fprintf(&escaped, `\u%04x`, r)
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	_, err := escaped.WriteTo(w)
+	return err
+}

@@ -1,0 +1,114 @@
+// Package render writes a view for people, editors and scripts.
+//
+// Whatever came from CI or from a file is made plain first, so no escape sequence reaches a terminal.
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/rules"
+	"github.com/ci-lsp/ci-lsp/internal/safetext"
+	"github.com/ci-lsp/ci-lsp/internal/view"
+)
+
+// Options say how a view is written. All formats take them.
+type Options struct {
+	Color bool
+	// Dir is the current folder, from the repository's root. Text and Quickfix give paths from there.
+	Dir string
+	// Scan is set for the findings of a saved log or report: there is no verdict, and lines stay as it gives them.
+	Scan bool
+	// Version is ci-lsp's own, for SARIF.
+	Version string
+}
+
+// path is a file's name as the user would type it, on one line.
+func (o Options) path(name string) string {
+	if relative, err := filepath.Rel(cmp.Or(filepath.FromSlash(o.Dir), "."), filepath.FromSlash(name)); err == nil && name != "" {
+		name = filepath.ToSlash(relative)
+	}
+	return strings.ReplaceAll(safetext.Plain(name), "\n", " ")
+}
+
+// Position is a range in code points, counted from 1. EndColumn is exclusive, and 0 is "not known".
+type Position struct {
+	Line      int `json:"line,omitempty"`
+	Column    int `json:"column,omitempty"`
+	EndLine   int `json:"end_line,omitempty"`
+	EndColumn int `json:"end_column,omitempty"`
+}
+
+func positionOf(at view.Spot) Position {
+	if !at.Shown() {
+		return Position{}
+	}
+	return Position{
+		Line: at.Line, Column: utf8.RuneCountInString(at.Source[:at.Start]) + 1,
+		EndLine: at.EndLine, EndColumn: utf8.RuneCountInString(at.EndSource[:at.End]) + 1,
+	}
+}
+
+// position has columns only where CI gave some and they still hold.
+func (o Options) position(f view.Finding) Position {
+	p := positionOf(f.At)
+	switch {
+	case o.beyondFile(f):
+		return Position{Line: f.Line, Column: f.Column, EndLine: f.EndLine, EndColumn: f.EndColumn}
+	case f.Column == 0 || f.Line == 0 || f.At.Placement == ci.Edited:
+		p.Column, p.EndColumn = 0, 0
+	}
+	return p
+}
+
+// beyondFile reports whether a scanned log names a place that the checkout's version of the file lacks.
+func (o Options) beyondFile(f view.Finding) bool {
+	return o.Scan && f.At.Shown() && (f.Line > f.At.Line || f.Column > len(f.At.Source)+1)
+}
+
+func ruleURL(f view.Finding) string {
+	if strings.HasPrefix(f.RuleURL, "https://") {
+		return safetext.Line(f.RuleURL)
+	}
+	return rules.URL(f.Tool, f.Rule)
+}
+
+// ruleLabel is "ruff E501", or whichever of the two is known.
+func ruleLabel(f view.Finding) string { return safetext.Line(f.Tool + " " + f.Rule) }
+
+// headline is a finding's message on one line, after the name of its test.
+func headline(f view.Finding, message string) string {
+	if f.Test != nil && !strings.Contains(f.Message, f.Test.Name) {
+		message = f.Test.Name + ": " + message
+	}
+	return safetext.Line(message)
+}
+
+func jobsByID(snapshot *ci.Snapshot) map[int64]ci.Job {
+	jobs := make(map[int64]ci.Job, len(snapshot.Jobs))
+	for _, job := range snapshot.Jobs {
+		jobs[job.ID] = job
+	}
+	return jobs
+}
+
+func jobNames(f view.Finding, jobs map[int64]ci.Job) []string {
+	names := make([]string, 0, len(f.Jobs))
+	for _, id := range f.Jobs {
+		if job, known := jobs[id]; known {
+			names = append(names, safetext.Line(job.Name))
+		}
+	}
+	return names
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

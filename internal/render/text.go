@@ -1,0 +1,198 @@
+package render
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/safetext"
+	"github.com/ci-lsp/ci-lsp/internal/view"
+)
+
+// maxListed is how many jobs, or unplaced findings, are named before the rest are counted.
+const maxListed = 10
+
+// style is an SGR code.
+type style string
+
+const (
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "1;31"
+	green  style = "1;32"
+	yellow style = "1;33"
+	blue   style = "1;34"
+)
+
+type printer struct {
+	Options
+	out  *bufio.Writer
+	jobs map[int64]ci.Job
+	// said holds the links and commands that were shown already.
+	said map[string]bool
+}
+
+func (p *printer) paint(s style, text string) string {
+	if !p.Color || text == "" {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+func (p *printer) line(format string, args ...any) {
+	fmt.Fprintln(p.out, strings.TrimRight(fmt.Sprintf(format, args...), " "))
+}
+
+// Text writes a view for a person: the verdict, the findings by importance and file, the jobs that
+// need attention, and whatever makes the answer incomplete.
+func Text(w io.Writer, v view.View, o Options) error {
+	p := &printer{Options: o, out: bufio.NewWriter(w), jobs: jobsByID(v.Snapshot), said: map[string]bool{}}
+	if !o.Scan {
+		p.header(v)
+	}
+	p.findings(v.Findings)
+	p.unplaced(v.Findings)
+	p.jobsToWatch(v.Snapshot.Jobs)
+	p.summary(v)
+	return p.out.Flush()
+}
+
+func stateStyle(state ci.State) (mark string, s style) {
+	switch state {
+	case ci.Passed:
+		return "✓", green
+	case ci.Failed:
+		return "✗", red
+	case ci.Running, ci.Waiting:
+		return "…", yellow
+	}
+	return "?", yellow
+}
+
+func (p *printer) header(v view.View) {
+	s, target := v.Snapshot, v.Snapshot.Target
+	mark, color := stateStyle(s.State)
+	verdict := cmp.Or(map[ci.State]string{
+		ci.Passed: "CI passed", ci.Failed: "CI failed", ci.Running: "CI is running", ci.Cancelled: "CI was cancelled",
+		ci.Waiting: "CI is waiting for approval", ci.None: "No CI run",
+	}[s.State], "CI state unknown")
+	if s.Stale && s.State != ci.Unknown {
+		verdict += " (stale, from the cache)"
+	}
+	if s.State == ci.Passed && (s.Stale || len(v.Problems) > 0) {
+		color = yellow
+	}
+	var where []string
+	if target.Repo.Name != "" {
+		where = append(where, target.Repo.FullName())
+	}
+	where = append(where, target.Branch)
+	if target.PullRequest != 0 {
+		where = append(where, fmt.Sprintf("#%d", target.PullRequest))
+	}
+	where = slices.DeleteFunc(append(where, ci.Short(target.Commit)), func(part string) bool { return part == "" })
+	p.line("%s  %s", p.paint(color, mark+" "+verdict), safetext.Line(strings.Join(where, " · ")))
+	if target.Note != "" && target.Relation != ci.RelationSame {
+		p.line("  %s", safetext.Line(target.Note))
+	}
+	p.line("")
+}
+
+func (p *printer) unplaced(findings []view.Finding) {
+	unplaced := slices.DeleteFunc(slices.Clone(findings), func(f view.Finding) bool { return f.At.Placement != ci.Unplaced })
+	if len(unplaced) == 0 {
+		return
+	}
+	p.line("%s", p.paint(bold, "Not in any file of this checkout"))
+	for _, f := range unplaced[:min(len(unplaced), maxListed)] {
+		p.line("  %s %s%s", p.severity(f), unplacedLine(f), p.qualifiers(f))
+		p.facts(f, "    ")
+	}
+	if more := len(unplaced) - maxListed; more > 0 {
+		p.line("  and %d more; --format json lists them all", more)
+	}
+	p.line("")
+}
+
+var jobStates = []ci.State{ci.Failed, ci.Waiting, ci.Running, ci.Cancelled, ci.Unknown, ci.Passed, ci.Skipped}
+
+// jobsToWatch counts the jobs and names those that did not pass, failed and required ones first.
+func (p *printer) jobsToWatch(jobs []ci.Job) {
+	var tally []string
+	var watched []ci.Job
+	for _, state := range jobStates {
+		var required, others []ci.Job
+		for _, job := range jobs {
+			switch {
+			case job.State != state || job.Superseded:
+			case job.Required:
+				required = append(required, job)
+			default:
+				others = append(others, job)
+			}
+		}
+		if n := len(required) + len(others); n > 0 {
+			tally = append(tally, fmt.Sprintf("%d %s", n, state))
+		}
+		if state != ci.Passed && state != ci.Skipped {
+			watched = slices.Concat(watched, required, others)
+		}
+	}
+	if len(tally) == 0 || p.Scan {
+		return
+	}
+	p.line("%s %s", p.paint(bold, "Jobs:"), strings.Join(tally, ", "))
+	for _, job := range watched[:min(len(watched), maxListed)] {
+		name := job.Name
+		if job.Workflow != "" && job.Workflow != job.Name {
+			name = job.Workflow + " / " + name
+		}
+		if job.Required {
+			name += " (required)"
+		}
+		_, color := stateStyle(job.State)
+		p.line("  %s %s  %s", p.paint(color, string(job.State)), safetext.Line(name), p.paint(faint, safetext.Line(job.URL)))
+	}
+	if more := len(watched) - maxListed; more > 0 {
+		p.line("  and %d more", more)
+	}
+	p.line("")
+}
+
+func (p *printer) summary(v view.View) {
+	counts := v.Counts()
+	var parts []string
+	for i, n := range []int{counts.Errors, counts.Warnings, counts.Notices, counts.Unplaced} {
+		if n > 0 {
+			parts = append(parts, count(n, []string{"error", "warning", "notice", "unplaced finding"}[i]))
+		}
+	}
+	switch state := v.Snapshot.State; {
+	case len(parts) > 0:
+		p.line("%s", p.paint(bold, strings.Join(parts, ", ")+"."))
+	case counts.Gone+counts.Hidden > 0:
+	case p.Scan || state == ci.Passed && len(v.Problems) == 0:
+		p.line("No findings.")
+	case state == ci.Running:
+		p.line("No findings so far.")
+	}
+	fixable := 0
+	for _, f := range v.Findings {
+		if f.Fixable() {
+			fixable++
+		}
+	}
+	if fixable > 0 && !p.Scan {
+		p.line("CI printed the fix for %s: `ci-lsp fix --diff` shows it and `ci-lsp fix` applies it.", count(fixable, "finding"))
+	}
+	for _, sentence := range leftOut(counts) {
+		p.line("%s", sentence)
+	}
+	for _, problem := range v.Problems {
+		p.line("%s %s", p.paint(yellow, "!"), safetext.Line(problem))
+	}
+}
