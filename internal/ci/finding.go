@@ -64,6 +64,8 @@ const (
 	CodePoints ColumnUnit = ""
 	Bytes      ColumnUnit = "bytes"
 	UTF16      ColumnUnit = "utf16"
+	// Cells is CodePoints with a tab reaching to the next multiple of 8, as GCC, javac and ShellCheck count.
+	Cells ColumnUnit = "cells"
 )
 
 // Span is a range in the text that CI tested. Everything counts from 1, and 0 is "not given":

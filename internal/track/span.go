@@ -96,6 +96,11 @@ func byteOffset(line string, column int, unit ci.ColumnUnit) int {
 			next += size
 		case ci.UTF16:
 			next += utf16.RuneLen(r)
+		case ci.Cells:
+			if r == '\t' {
+				next += 7 - (next-1)%8
+			}
+			next++
 		default:
 			next++
 		}

@@ -116,6 +116,7 @@ func TestSpan(t *testing.T) {
 		placement             ci.Placement
 	}{
 		{"code points", wide, wide, ci.Span{Line: 1, Column: 12, EndColumn: 14}, `s = "é😀" + «na»me`, ci.Exact},
+		{"tab stops", "\ta\tb = c", "\ta\tb = c", ci.Span{Line: 1, Column: 17, Unit: ci.Cells}, "\ta\t«b» = c", ci.Exact},
 		{"UTF-16", wide, wide, ci.Span{Line: 1, Column: 13, Unit: ci.UTF16}, `s = "é😀" + «name»`, ci.Exact},
 		{"bytes", wide, wide, ci.Span{Line: 1, Column: 16, Unit: ci.Bytes}, `s = "é😀" + «name»`, ci.Exact},
 		{"inside a character", wide, wide, ci.Span{Line: 1, Column: 9, Unit: ci.Bytes}, `s = "é«😀»" + name`, ci.Exact},
