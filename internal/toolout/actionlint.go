@@ -1,0 +1,19 @@
+package toolout
+
+import (
+	"regexp"
+)
+
+var _ = register(format{name: "actionlint", triggers: []string{".yml:0:0: ", ".yaml:0:0: "}, rank: 1, parse: parseActionlint})
+
+var actionlintMessage = regexp.MustCompile(`^(.+) \[([a-z-]+)\]$`)
+
+func parseActionlint(out *output, l *Line) verdict {
+	place, rest, _ := l.place()
+	m := actionlintMessage.FindStringSubmatch(rest)
+	if m == nil || !hasExtension(place.Path, ".yml", ".yaml") {
+		return pass
+	}
+	out.emitLine(l, Report{Place: place, Tool: "actionlint", Rule: m[2], Message: m[1]})
+	return took
+}

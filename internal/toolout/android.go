@@ -1,0 +1,49 @@
+package toolout
+
+import "regexp"
+
+var _ = register(format{
+	name:     "Android",
+	triggers: []string{":0: Error: ", ":0: Warning: ", ":0: Fatal: ", ": AAPT: ", "AndroidManifest.xml:0:0"},
+	rank:     -1,
+	start:    func() parser { return &androidParser{} },
+})
+
+var (
+	androidLint     = regexp.MustCompile(`^(?:> )?(?:Lint found .*: |First failure: )?(\S.*?\.\w+):(\d+): (Error|Warning|Fatal): (.+?)(?: \[([A-Z]\w+)(?: from [^\]]+)?\])?$`)
+	androidResource = regexp.MustCompile(`^(?:ERROR: ?|> )?(\S.*?\.xml):(\d+)(?::[\d:-]+)?: AAPT: (error|warning): (.+)$`)
+	androidManifest = regexp.MustCompile(`^(\S.*AndroidManifest\.xml):(\d+):[\d:-]+ (Error|Warning):$`)
+)
+
+var androidExtensions = []string{".kt", ".kts", ".java", ".xml", ".gradle", ".toml", ".properties", ".pro"}
+
+// androidParser reads Android lint, the resource compiler and the manifest merger.
+type androidParser struct {
+	// merging is the manifest merger's report, whose message is on the next line.
+	merging *Report
+}
+
+func (p *androidParser) line(out *output, l *Line) verdict {
+	if r := p.merging; r != nil {
+		p.merging, r.Message = nil, l.Text
+		out.emitLine(l, *r)
+		return took
+	}
+	if m := androidManifest.FindStringSubmatch(l.Text); m != nil {
+		p.merging = &Report{Place: placeAt(m[1], m[2], ""), Tool: "manifest merger", Severity: severityOf(m[3])}
+		p.merging.quote(l)
+		return hold
+	}
+	if m := androidResource.FindStringSubmatch(l.Text); m != nil {
+		out.emitLine(l, Report{Place: placeAt(m[1], m[2], ""), Tool: "aapt", Severity: severityOf(m[3]), Message: m[4]})
+		return took
+	}
+	m := androidLint.FindStringSubmatch(l.Text)
+	if m == nil || !hasExtension(m[1], androidExtensions...) || !plausiblePath(m[1]) {
+		return pass
+	}
+	out.emitLine(l, Report{Place: placeAt(m[1], m[2], ""), Tool: "android lint", Rule: m[5], Severity: severityOf(m[3]), Message: m[4]})
+	return took
+}
+
+func (*androidParser) end(*output) {}

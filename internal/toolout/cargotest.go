@@ -1,0 +1,206 @@
+package toolout
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var _ = register(format{
+	name: "cargo test",
+	triggers: []string{
+		" panicked at ", " stdout ----\n", "... FAILED", "\nfailures:\n", "\nsuccesses:\n", "\ntest result: ",
+		"FAIL [", "\nFLAKY ", "did not panic as expected at ",
+	},
+	rank:  -1,
+	start: func() parser { return &cargoTests{failed: map[string]string{}} },
+})
+
+var (
+	rustPanic = regexp.MustCompile(`thread '(.+?)' (?:\(\d+\) )?panicked at (.*)$`)
+	// Before Rust 1.73 the place came after the message, however many lines that had.
+	rustOldPanicEnd = regexp.MustCompile(`^(.*)', (\S.*\.rs):(\d+):(\d+)$`)
+	rustFunction    = regexp.MustCompile(`^\d+: +(?:0x[0-9a-f]+ - )?(.+?)(?:::h[0-9a-f]{16})?$`)
+	cargoSection    = regexp.MustCompile(`^---- (.+) stdout ----$`)
+	cargoVerdict    = regexp.MustCompile(`^test (.+?)(?: - should panic)? \.\.\. FAILED`)
+	cargoDocTest    = regexp.MustCompile(`^(.+?) - (?:.* )?\(line (\d+)\)`)
+	nextestVerdict  = regexp.MustCompile(`^(?:TRY \d+ )?(FAIL|FLAKY \d+/\d+) \[ *[\d.]+s\] (?:\(.*?\) )?([\w-]+)\S* (\S+)$`)
+)
+
+// cargoTests reads libtest and nextest. Tests that pass may panic too, and with --nocapture the panic
+// comes before the verdict, so panics are held until the step ends.
+type cargoTests struct {
+	panics []*Report
+	// failed maps the name of each failed test to its crate, where that is known.
+	failed map[string]string
+	// section is the test whose captured output this is.
+	section   string
+	successes bool
+	listing   bool
+
+	open      *Report
+	backtrace bool
+	function  string
+	lines     int
+}
+
+func (p *cargoTests) line(out *output, l *Line) verdict {
+	if m := rustPanic.FindStringSubmatch(l.Text); m != nil {
+		p.begin(l, m[1], m[2])
+		return hold
+	}
+	if where, ok := strings.CutPrefix(l.Text, "note: test did not panic as expected at "); ok {
+		p.begin(l, p.section, where)
+		p.open.say("test did not panic as expected")
+		p.open = nil
+		return took
+	}
+	if p.verdict(l) {
+		p.open = nil
+		if p.listing {
+			return hold
+		}
+		return took
+	}
+	if p.open != nil && p.detail(l) {
+		return watch
+	}
+	p.open = nil
+	return pass
+}
+
+// verdict reads the lines that say which tests failed.
+func (p *cargoTests) verdict(l *Line) bool {
+	listed := p.listing && l.Text != ""
+	p.listing = false
+	if m := cargoSection.FindStringSubmatch(l.Text); m != nil {
+		if p.section = Clip(m[1], maxPathBytes); !p.successes {
+			p.fail(m[1], "")
+		}
+	} else if m := cargoVerdict.FindStringSubmatch(l.Text); m != nil {
+		p.fail(m[1], "")
+	} else if m := nextestVerdict.FindStringSubmatch(l.Text); m != nil {
+		if p.fail(m[3], m[2]); m[1] != "FAIL" {
+			delete(p.failed, m[3])
+		}
+	} else if l.Text == "failures:" || l.Text == "successes:" || strings.HasPrefix(l.Text, "test result: ") {
+		p.section, p.successes, p.listing = "", l.Text == "successes:", l.Text == "failures:"
+	} else if listed && l.Indent >= 4 {
+		p.fail(l.Text, "")
+		p.listing = true
+	} else {
+		return false
+	}
+	return true
+}
+
+func (p *cargoTests) fail(name, crate string) {
+	if len(p.failed) < MaxReports {
+		p.failed[Clip(name, maxPathBytes)] = Clip(cmp.Or(crate, p.failed[name]), maxPathBytes)
+	}
+}
+
+func (p *cargoTests) begin(l *Line, thread, where string) {
+	name := Clip(cmp.Or(p.section, thread), maxPathBytes)
+	r := &Report{Tool: "cargo test", Test: &ci.Test{Runner: "cargo test", Name: name}}
+	r.quote(l)
+	p.open, p.backtrace, p.lines = r, false, 0
+	if message, old := strings.CutPrefix(where, "'"); old {
+		p.message(message)
+	} else if place, _, ok := parsePlace(where); ok {
+		r.frame(place)
+	}
+	// A doc test panics at a line of the program that rustdoc made of it.
+	if m := cargoDocTest.FindStringSubmatch(name); m != nil {
+		r.Place = placeAt(m[1], m[2], "")
+	}
+	// In one test's output, a panic of another thread is the cause of the test's own.
+	if last := len(p.panics) - 1; last >= 0 && p.section != "" && p.panics[last].Test.Name == name && thread == name {
+		r.Notes = p.panics[last].Frames[:min(len(p.panics[last].Frames), 1)]
+		p.panics[last] = r
+	} else if len(p.panics) < MaxReports {
+		p.panics = append(p.panics, r)
+	}
+}
+
+func (p *cargoTests) message(text string) {
+	if m := rustOldPanicEnd.FindStringSubmatch(text); m != nil && len(p.open.Frames) == 0 {
+		text = m[1]
+		p.open.frame(placeAt(m[2], m[3], m[4]))
+	}
+	p.open.say(text)
+}
+
+// maxPanicLines is how far a panic's message and backtrace are followed.
+const maxPanicLines = 400
+
+// detail reads a line under a panic, and reports whether more may follow.
+func (p *cargoTests) detail(l *Line) bool {
+	r := p.open
+	p.lines++
+	switch {
+	case p.lines > maxPanicLines, startsWith(l.Text, "note: run with", "note: Some details", "test "), l.Text == "FAILED", l.Text == "ok":
+		return false
+	case l.Text == "stack backtrace:":
+		p.backtrace = true
+	case !p.backtrace:
+		p.message(l.Text)
+		r.quote(l)
+	case strings.HasPrefix(l.Text, "at "):
+		if place, _, ok := parsePlace(l.Text[len("at "):]); ok && !strings.HasPrefix(place.Path, "/rustc/") {
+			place.Label = p.function
+			r.frame(place)
+		}
+	default:
+		m := rustFunction.FindStringSubmatch(l.Text)
+		if m == nil {
+			return false
+		}
+		p.function = m[1]
+	}
+	return true
+}
+
+func (p *cargoTests) end(out *output) {
+	for _, r := range p.panics {
+		crate, failed := p.failed[r.Test.Name]
+		switch {
+		case failed:
+			r.Test.Suite, r.Project = crate, crate
+		case r.Test.Name == "main":
+			r.Tool, r.Test, r.IfFailed = "rust", nil, true
+		default:
+			continue
+		}
+		alignRustFrames(r)
+		out.emit(*r)
+	}
+}
+
+// alignRustFrames makes a backtrace's paths, which start at the crate, start at the workspace as the panic's does.
+func alignRustFrames(r *Report) {
+	if len(r.Frames) == 0 {
+		return
+	}
+	panicked, crateDir := r.Frames[0], ""
+	same := slices.IndexFunc(r.Frames[1:], func(f Place) bool {
+		return f.Span == panicked.Span && strings.HasSuffix(panicked.Path, strings.TrimLeft(f.Path, `./\`))
+	}) + 1
+	if same > 0 {
+		crateDir = strings.TrimSuffix(panicked.Path, strings.TrimLeft(r.Frames[same].Path, `./\`))
+		r.Frames[0].Label = r.Frames[same].Label
+		r.Frames = slices.Delete(r.Frames, same, same+1)
+	}
+	for i := range r.Frames {
+		frame := &r.Frames[i]
+		if i > 0 && startsWith(frame.Path, "./", `.\`) {
+			frame.Path = crateDir + frame.Path[len("./"):]
+		}
+		if r.Test != nil && r.TestFile == "" && strings.Contains(frame.Label+"::", "::"+r.Test.Name+"::") {
+			r.TestFile = frame.Path
+		}
+	}
+}

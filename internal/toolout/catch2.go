@@ -1,0 +1,72 @@
+package toolout
+
+import (
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var _ = register(format{
+	name:     "Catch2 and doctest",
+	triggers: []string{catchRule + "\n", ": FAILED:\n", "TEST CASE:  ", "ERROR: CHECK", "ERROR: REQUIRE", ": ERROR: test case "},
+	rank:     -1,
+	start:    func() parser { return &catchTests{} },
+})
+
+// catchRule is the end of the dotted line under a test's name and place.
+const catchRule = "................................................................"
+
+type catchTests struct {
+	name   string
+	report *Report
+	lines  int
+}
+
+func (p *catchTests) line(out *output, l *Line) verdict {
+	text := withoutCTestPrefix(l.Text)
+	place, rest, _ := parsePlace(text)
+	message, doctest := strings.CutPrefix(strings.TrimPrefix(rest, "FATAL "), "ERROR: ")
+	name, named := strings.CutPrefix(text, "TEST CASE:  ")
+	switch {
+	case named:
+		p.name, p.report = Clip(name, MaxQuotedBytes), nil
+	case strings.HasSuffix(text, catchRule):
+		p.name, p.report = catchName(out), nil
+	case (rest == "FAILED:" || doctest) && p.report != nil && p.name != "":
+		place.Label = "also failed"
+		p.report.note(place)
+		return took
+	case rest == "FAILED:":
+		return p.fail(out, l, Report{Place: place, Tool: "catch2"})
+	case doctest && hasExtension(place.Path, nativeExtensions...):
+		return p.fail(out, l, Report{Place: place, Tool: "doctest", Message: message})
+	case p.report != nil && p.lines > 0 && text != "":
+		p.lines--
+		p.report.say(text)
+		p.report.quote(l)
+		return hold
+	}
+	p.lines = 0
+	return pass
+}
+
+func (p *catchTests) fail(out *output, l *Line, r Report) verdict {
+	if p.name != "" {
+		r.Test = &ci.Test{Runner: r.Tool, Name: p.name}
+	}
+	p.report, p.lines = out.emitLine(l, r), MaxMessageLines
+	return hold
+}
+
+// catchName finds the test's name between the two dashed lines above its place. Its sections follow it there.
+func catchName(out *output) string {
+	isDashed := func(n int) bool { return strings.HasSuffix(out.before(n).Text, "--------") }
+	for n := 4; n <= lookBehind && isDashed(2); n++ {
+		if isDashed(n) {
+			return withoutCTestPrefix(out.before(n - 1).Text)
+		}
+	}
+	return ""
+}
+
+func (*catchTests) end(*output) {}

@@ -1,0 +1,16 @@
+package toolout
+
+import "regexp"
+
+var _ = register(format{name: "codespell", triggers: []string{" ==> "}, rank: -1, parse: parseCodespell})
+
+var codespellMessage = regexp.MustCompile(`^(\S[^:]*):(\d+): (\S+ ==> \S.*)$`)
+
+func parseCodespell(out *output, l *Line) verdict {
+	m := codespellMessage.FindStringSubmatch(l.Text)
+	if m == nil {
+		return pass
+	}
+	out.emitLine(l, Report{Place: placeAt(m[1], m[2], ""), Tool: "codespell", Message: m[3]})
+	return took
+}

@@ -1,0 +1,93 @@
+package toolout
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var _ = register(format{
+	name:     "dotnet test",
+	triggers: []string{"\nFailed ", "\nfailed ", "\nX ", "\nUnhandled exception. "},
+	start:    func() parser { return &dotnetTests{} },
+})
+
+var (
+	// VSTest gives the time in brackets, and Microsoft.Testing.Platform in parentheses.
+	dotnetFailed = regexp.MustCompile(`^(?:Failed|X) +(.+) \[[<\d][\w .<]*\]$|^failed (.+) \(\d[\w .]*s\)$`)
+	dotnetFrame  = regexp.MustCompile(`^at (.+?)(?:\(.*\))? in (.+):(?:line )?(\d+)$`)
+)
+
+// dotnetTests reads xUnit, NUnit and MSTest as dotnet test prints them, and an unhandled exception.
+type dotnetTests struct {
+	report  *Report
+	inStack bool
+	stray   int
+}
+
+func (p *dotnetTests) line(out *output, l *Line) verdict {
+	var next *Report
+	if m := dotnetFailed.FindStringSubmatch(l.Text); m != nil {
+		next = &Report{Tool: "dotnet test", Test: &ci.Test{Runner: "dotnet test", Name: m[1] + m[2]}}
+	} else if message, ok := strings.CutPrefix(l.Text, "Unhandled exception. "); ok {
+		next = &Report{Tool: "dotnet", Message: message, IfFailed: true}
+	}
+	if next != nil {
+		p.end(out)
+		*p = dotnetTests{report: next}
+		next.quote(l)
+		return hold
+	}
+	if p.report == nil || !p.detail(l) {
+		p.end(out)
+		return pass
+	}
+	return watch
+}
+
+func (p *dotnetTests) detail(l *Line) bool {
+	r := p.report
+	switch {
+	case startsWith(l.Text, "Passed ", "Skipped ", "Failed!", "Standard Output Messages:", "Standard Error Messages:"):
+		return false
+	case l.Text == "Error Message:", strings.HasPrefix(l.Text, "[xUnit.net "):
+	case l.Text == "Stack Trace:":
+		p.inStack = true
+	case strings.HasPrefix(l.Text, "at "):
+		p.inStack, p.stray = true, 0
+		if m := dotnetFrame.FindStringSubmatch(l.Text); m != nil {
+			addDotnetFrame(r, m)
+			r.quote(l)
+		}
+	case p.inStack:
+		p.stray++
+		return strings.HasPrefix(l.Text, "--") || p.stray < 3
+	default:
+		r.say(l.Text)
+		r.quote(l)
+		p.stray++
+	}
+	return p.stray < 10*maxStrayLines
+}
+
+func addDotnetFrame(r *Report, m []string) {
+	frame := placeAt(m[2], m[3], "")
+	frame.Label = m[1]
+	r.frame(frame)
+	if r.Test == nil {
+		return
+	}
+	name, _, _ := strings.Cut(r.Test.Name, "(")
+	method := strings.TrimSpace(name[strings.LastIndexByte(name, '.')+1:])
+	if class, ok := strings.CutSuffix(frame.Label, "."+method); ok {
+		r.TestFile, r.Test.Suite = frame.Path, class
+	}
+}
+
+func (p *dotnetTests) end(out *output) {
+	if p.report != nil && len(p.report.Frames) > 0 {
+		out.emit(*p.report)
+	}
+	p.report = nil
+}

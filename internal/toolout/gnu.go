@@ -1,0 +1,46 @@
+package toolout
+
+import (
+	"regexp"
+	"strings"
+)
+
+var _ = register(format{name: "GNU", atPlace: true, triggers: []string{"\n❌", "\n⚠️"}, rank: fallback, parse: parseGNU})
+
+var (
+	gnuLevel = regexp.MustCompile(`^(?i:(?:fatal )?(error|warning))(?:\[([\w./-]+)\]| ([A-Z]+\d+))?(?::| -) +(.+)$`)
+	// What a logger, a note or a stack frame says after a place.
+	gnuAside = regexp.MustCompile(`^(?:(?i:note|info|debug|trace|hint|help|remark|warn|log)\b|\[?[A-Z]{4,}\b|\w*Warning: |(?i:in|from|at) |\d|[\[{(])`)
+)
+
+// scriptExtensions are of languages whose programs, tests and interpreters print "file:line:" as they run.
+var scriptExtensions = []string{".go", ".py", ".rb", ".js", ".mjs", ".cjs", ".ts", ".tsx", ".jsx", ".php", ".lua", ".ex", ".exs"}
+
+// parseGNU reads "file:line:column: text" from any tool. Loggers and grep print places too,
+// so it asks for a level or a column.
+func parseGNU(out *output, l *Line) verdict {
+	text := strings.TrimLeft(l.Text, "❌⚠️ ")
+	place, rest, ok := parsePlace(text)
+	if !ok || place.Line == 0 || text[len(place.Path)] != ':' || !strings.HasSuffix(strings.TrimSuffix(text, rest), ": ") {
+		return pass
+	}
+	r := Report{Place: place, Message: rest}
+	m := gnuLevel.FindStringSubmatch(rest)
+	switch {
+	case strings.HasPrefix(rest, "*** ") && strings.HasSuffix(rest, "  Stop."):
+		r.Tool, r.Message = "make", strings.TrimSuffix(rest[len("*** "):], "  Stop.")
+	case place.Column == 0 && (m == nil || m[1] == strings.ToUpper(m[1]) || hasExtension(place.Path, scriptExtensions...)):
+		return pass
+	case m != nil:
+		r.Severity, r.Rule, r.Message = severityOf(m[1]), m[2]+m[3], m[4]
+	case text != l.Text:
+		// xcbeautify and xcpretty draw the level.
+		if strings.HasPrefix(l.Text, "⚠️") {
+			r.Severity = severityOf("warning")
+		}
+	case gnuAside.MatchString(rest) || !strings.Contains(rest, " "):
+		return pass
+	}
+	out.emitLine(l, r)
+	return took
+}

@@ -1,0 +1,93 @@
+package toolout
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var _ = register(format{
+	name:     "GoogleTest",
+	triggers: []string{"[ RUN      ] ", "[       OK ] ", "[  FAILED  ] ", "[  SKIPPED ] ", ":0: Failure\n", "(0): error: "},
+	rank:     -1,
+	start:    func() parser { return &googleTests{} },
+})
+
+var (
+	googleTestMark = regexp.MustCompile(`\[ +(RUN|OK|FAILED|SKIPPED) +\] ([^\s,]+)`)
+	ctestPrefix    = regexp.MustCompile(`^\d+:(?: +|$)`)
+)
+
+// withoutCTestPrefix removes the test's number, which ctest --verbose puts before each line.
+func withoutCTestPrefix(text string) string {
+	if text == "" || !isDigit(text[0]) {
+		return text
+	}
+	return text[len(ctestPrefix.FindString(text)):]
+}
+
+// googleTests makes one report of each test. Its later failed expectations are notes.
+type googleTests struct {
+	running string
+	report  *Report
+	lines   int
+}
+
+func (p *googleTests) line(out *output, l *Line) verdict {
+	if m := googleTestMark.FindStringSubmatch(l.Text); m != nil {
+		// With --gtest_brief, only the verdict names the test.
+		if m[1] != "RUN" {
+			p.running = m[2]
+		}
+		p.end(out)
+		if p.running = ""; m[1] == "RUN" {
+			p.running = Clip(m[2], maxPathBytes)
+		}
+		return took
+	}
+	text := withoutCTestPrefix(l.Text)
+	place, rest, _ := parsePlace(text)
+	// On Windows a failure looks like a compiler's error.
+	message, windows := strings.CutPrefix(rest, "error: ")
+	switch {
+	case rest == "Failure" || windows && p.running != "":
+		p.fail(l, place)
+		if windows && len(p.report.Notes) == 0 {
+			p.report.say(message)
+		}
+		return hold
+	case p.report == nil || p.lines >= MaxMessageLines || text == "Stack trace:":
+		return pass
+	case len(p.report.Notes) == 0:
+		p.report.say(text)
+	}
+	p.lines++
+	p.report.quote(l)
+	return watch
+}
+
+func (p *googleTests) fail(l *Line, place Place) {
+	if p.report == nil {
+		p.report = &Report{Place: place, Tool: "googletest"}
+	} else if place != p.report.Place {
+		place.Label = "also failed"
+		p.report.note(place)
+	} else {
+		p.lines = MaxMessageLines
+		return
+	}
+	p.lines = 0
+	p.report.quote(l)
+}
+
+func (p *googleTests) end(out *output) {
+	if p.report == nil {
+		return
+	}
+	if suite, _, named := strings.Cut(p.running, "."); named {
+		p.report.Test = &ci.Test{Runner: "googletest", Name: p.running, Suite: suite}
+	}
+	out.emit(*p.report)
+	p.report = nil
+}

@@ -1,0 +1,84 @@
+package toolout
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var _ = register(format{
+	name: "Maven",
+	triggers: []string{
+		".java:[", ".kt:[", ".scala:[", ".groovy:[", ".xml:[", ".properties:[", "PMD Failure: ",
+		".java:0: ", ".java:0:0: ", ".scala:0: ", ".scala:0:0: ", ".properties:0: ", ".xml:0: ",
+	},
+	start: func() parser { return &mavenParser{} },
+})
+
+// mavenLevel also takes the "Error:  " that the web page shows for "[ERROR] ".
+const mavenLevel = `(?:\[(?i:(error|warn(?:ing)?))\]|^(Error|Warning):) +`
+
+var (
+	mavenMessage = regexp.MustCompile(mavenLevel + `([^\s\[].*?\.\w+):(?:\[(\d+)(?:,(-?\d+))?\]|(\d+)(?::(\d+))?:) +(.+)$`)
+	// The compiler's "[rawtypes] text", Checkstyle's "text [Rule]", and its plugin's "(category) Rule: text".
+	mavenRule     = regexp.MustCompile(`^\[([\w-]+)\] (.+)$|^\(\w+\) (\w+): (.+)$|^(.+) \[([A-Z]\w+)\]$`)
+	mavenDetail   = regexp.MustCompile(`^(?:` + mavenLevel + `)?(.*)$`)
+	mavenPMD      = regexp.MustCompile(`PMD Failure: ([\w.]+\.)?(\w+):(\d+) Rule:(\w+) Priority:\d+ (.+)$`)
+	mavenSpotBugs = regexp.MustCompile(mavenLevel + `(?:High|Medium|Low): (.+?) \[([\w.$]+)[\],].* [Aa]t (\w+\.java):\[lines? (\d+)[\d-]*\].* ([A-Z][A-Z\d_]+)$`)
+)
+
+// mavenParser reads what Maven's compiler, Checkstyle, PMD and SpotBugs plugins print. Checkstyle under
+// Gradle or by itself, and sbt, print the same way.
+type mavenParser struct{ report *Report }
+
+func (p *mavenParser) line(out *output, l *Line) verdict {
+	if p.report != nil {
+		if detail := mavenDetail.FindStringSubmatch(l.Text); detail != nil && isJavacDetail(detail[3]) {
+			p.report.say(strings.Join(strings.Fields(detail[3]), " "))
+			p.report.quote(l)
+			return hold
+		}
+		p.report = nil
+	}
+	if m := mavenSpotBugs.FindStringSubmatch(l.Text); m != nil {
+		place := placeAt(m[5], m[6], "")
+		place.Class = m[4]
+		out.emitLine(l, Report{Place: place, Tool: "spotbugs", Rule: m[7], Severity: severityOf(m[1] + m[2]), Message: m[3]})
+		return took
+	}
+	if m := mavenPMD.FindStringSubmatch(l.Text); m != nil {
+		place := placeAt(m[2]+".java", m[3], "")
+		place.Class = m[1] + m[2]
+		out.emitLine(l, Report{Place: place, Tool: "pmd", Rule: m[4], Message: m[5]})
+		return took
+	}
+	m := mavenMessage.FindStringSubmatch(l.Text)
+	if m == nil || !plausiblePath(m[3]) {
+		return pass
+	}
+	p.report = out.emitLine(l, mavenReport(m))
+	return hold
+}
+
+func mavenReport(m []string) Report {
+	r := Report{Place: placeAt(m[3], m[4]+m[6], m[5]+m[7]), Severity: severityOf(m[1] + m[2])}
+	r.Column, r.Unit = max(r.Column, 0), ci.Cells
+	r.Message = strings.TrimPrefix(strings.TrimPrefix(m[8], "error: "), "warning: ")
+	switch {
+	case hasExtension(r.Path, ".java"):
+		r.Tool = "javac"
+	case hasExtension(r.Path, ".scala"):
+		r.Tool, r.Unit = "scalac", ci.UTF16
+	}
+	if rule := mavenRule.FindStringSubmatch(r.Message); rule != nil && r.Tool != "scalac" {
+		r.Rule, r.Message = cmp.Or(rule[1], rule[3], rule[6]), cmp.Or(rule[2], rule[4], rule[5])
+		if rule[1] == "" {
+			r.Tool = "checkstyle"
+		}
+	}
+	return r
+}
+
+func (*mavenParser) end(*output) {}

@@ -1,0 +1,50 @@
+package toolout
+
+import (
+	"regexp"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var _ = register(format{
+	name:     "minitest",
+	triggers: []string{"#test_"},
+	start:    func() parser { return &minitestParser{} },
+})
+
+var (
+	minitestKind = regexp.MustCompile(`^(?:\d+\) )?(?:Failure|Error):$`)
+	minitestName = regexp.MustCompile(`^(.+?)#(test_.*?)(?: \[(.+):(\d+)\])?:$`)
+)
+
+// minitestParser reads minitest, and so the tests of Rails.
+type minitestParser struct {
+	report *Report
+	lines  int
+}
+
+func (p *minitestParser) line(out *output, l *Line) verdict {
+	if m := minitestName.FindStringSubmatch(l.Text); m != nil && minitestKind.MatchString(out.before(1).Text) {
+		p.end(out)
+		p.report, p.lines = &Report{Place: placeAt(m[3], m[4], ""), Tool: "minitest", Test: &ci.Test{Runner: "minitest", Name: m[2], Suite: m[1]}}, 0
+		p.report.quote(l)
+		return hold
+	}
+	r := p.report
+	if p.lines++; r == nil || p.lines > 10*maxStrayLines || minitestKind.MatchString(l.Text) || l.Text == "" && (r.Path != "" || len(r.Frames) > 0) {
+		p.end(out)
+		return pass
+	}
+	if !addRubyFrame(r, l) && len(r.Frames) == 0 {
+		r.say(l.Text)
+		r.quote(l)
+	}
+	return watch
+}
+
+func (p *minitestParser) end(out *output) {
+	if p.report != nil {
+		out.emit(*p.report)
+	}
+	p.report = nil
+}

@@ -1,0 +1,50 @@
+package toolout
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var _ = register(format{name: "MSBuild", atPlace: true, rank: 2, start: func() parser { return &msbuildParser{} }})
+
+// MSBuild appends the project, and its properties where it builds one several times.
+var msbuildMessage = regexp.MustCompile(
+	`^(?:fatal |catastrophic |[A-Z]\w+ )?(error|warning|note|message|info) ?([A-Za-z#][\w-]*)? ?: (.+?)(?: \[([^\[\]]+proj)(?:::[^\]]*)?\])?$`)
+
+// msbuildParser reads "path(line,column): error CODE: text", as MSVC and the .NET tools print it.
+type msbuildParser struct{ last *Report }
+
+func (p *msbuildParser) line(out *output, l *Line) verdict {
+	place, rest, _ := l.place()
+	if !strings.HasPrefix(l.Text[len(place.Path):], "(") {
+		return pass
+	}
+	m := msbuildMessage.FindStringSubmatch(rest)
+	if m == nil {
+		return pass
+	}
+	level, code, project := m[1], m[2], m[4]
+	r := Report{Place: place, Severity: severityOf(level), Rule: code, Message: m[3], Dir: strings.TrimSuffix(project, baseName(project))}
+	switch {
+	case hasExtension(place.Path, nativeExtensions...):
+		if r.Unit = ci.Bytes; strings.HasPrefix(code, "C") {
+			r.Tool = "msvc"
+		}
+	case strings.HasPrefix(code, "MSB"):
+		r.Tool = "msbuild"
+	case project != "" || hasExtension(place.Path, ".cs", ".fs", ".vb", ".razor", ".cshtml", ".xaml"):
+		r.Tool, r.Unit = "dotnet", ci.UTF16
+	}
+	switch {
+	case level == "error" || level == "warning":
+		p.last = out.emitLine(l, r)
+	case code == "" && p.last != nil:
+		r.Label = r.Message
+		p.last.note(r.Place)
+	}
+	return took
+}
+
+func (*msbuildParser) end(*output) {}

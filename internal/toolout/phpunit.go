@@ -1,0 +1,86 @@
+package toolout
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var _ = register(format{
+	name:     "PHPUnit",
+	triggers: []string{"\nThere was 0 ", "\nThere were 0 ", "\n0) ", "\n✘ ", "\nFAILED  ", "\n0 test triggered ", "\n0 tests triggered "},
+	start:    func() parser { return &phpunitParser{} },
+})
+
+var (
+	phpunitSection = regexp.MustCompile(`^There (?:was|were) \d+ (.+):$|^\d+ tests? triggered `)
+	phpunitTitle   = regexp.MustCompile(`^\d+\) ([\w\\]+)::(.+)$`)
+	// Pest and Laravel's runner.
+	pestTitle = regexp.MustCompile(`^FAILED  ([\w\\]+) > (.+?)(?:  +\w+)?$`)
+	phpFrame  = regexp.MustCompile(`^(?:at |\d+ +)?(\S.*\.(?:php|phpt|inc)):(\d+)$`)
+)
+
+type phpunitParser struct {
+	// failures is set in a list of errors or failures. Skipped and risky tests are listed the same way.
+	failures bool
+	report   *Report
+	lines    int
+}
+
+func (p *phpunitParser) line(out *output, l *Line) verdict {
+	if m := phpunitSection.FindStringSubmatch(l.Text); m != nil {
+		p.end(out)
+		p.failures = startsWith(m[1], "error", "failure")
+		return pass
+	}
+	if test := p.title(l); test != nil {
+		p.end(out)
+		p.report, p.lines = &Report{Tool: test.Runner, Test: test}, 0
+		p.report.quote(l)
+		return watch
+	}
+	r := p.report
+	text := strings.TrimLeft(l.Text, "│┐├╵┴ ")
+	// TestDox draws a margin beside a failure. Other tools print its cross too.
+	unmargined := r != nil && r.Test.Suite == "" && text == l.Text
+	if p.lines++; r == nil || unmargined || p.lines > 10*maxStrayLines || startsWith(l.Text, "FAILURES!", "ERRORS!", "Tests: ") {
+		p.end(out)
+		return pass
+	}
+	if m := phpFrame.FindStringSubmatch(text); m != nil && plausiblePath(m[1]) {
+		if !strings.Contains(m[1], "vendor/") {
+			r.frame(placeAt(m[1], m[2], ""))
+			r.quote(l)
+		}
+	} else if len(r.Frames) == 0 {
+		r.say(text)
+		r.quote(l)
+	}
+	return watch
+}
+
+func (p *phpunitParser) title(l *Line) *ci.Test {
+	if m := phpunitTitle.FindStringSubmatch(l.Text); m != nil && p.failures {
+		return &ci.Test{Runner: "phpunit", Name: m[2], Suite: m[1]}
+	}
+	if m := pestTitle.FindStringSubmatch(l.Text); m != nil {
+		return &ci.Test{Runner: "pest", Name: m[2], Suite: m[1]}
+	}
+	if name, ok := strings.CutPrefix(l.Text, "✘ "); ok {
+		return &ci.Test{Runner: "phpunit", Name: name}
+	}
+	return nil
+}
+
+func (p *phpunitParser) end(out *output) {
+	if r := p.report; r != nil && len(r.Frames) > 0 {
+		for _, frame := range r.Frames {
+			if baseName(frame.Path) == baseName(r.Test.Suite)+".php" {
+				r.TestFile = frame.Path
+			}
+		}
+		out.emit(*r)
+	}
+	p.report = nil
+}

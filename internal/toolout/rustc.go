@@ -1,0 +1,159 @@
+package toolout
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+)
+
+var _ = register(format{
+	name:     "rustc",
+	triggers: []string{"\n--> ", "\n╭▸ ", ".rs:0:0: ", "\nCompiling ", "\nChecking ", "\nDocumenting ", "\n┈┈┈┈"},
+	rank:     -1,
+	start:    func() parser { return &rustcParser{} },
+})
+
+var (
+	rustcHeader = regexp.MustCompile(`^(error|warning|note|help)(?:\[([\w-]+)\])?: (.+)$`)
+	rustcCrate  = regexp.MustCompile(`^\w+ [\w-]+ v\S+ \(((?:/|[A-Za-z]:\\).*)\)$`)
+	// The lines under a diagnostic's place: source, marks, a suggested change, a note, or an elision.
+	rustcBody = regexp.MustCompile(`^(?:\d* *[|│]|\d+ [-+~]|= |\.\.\.|::: |[├╰] )`)
+	rustcMark = regexp.MustCompile(`^\|[ |_-]*(\^+)[ -]*(.*)$`)
+	rustcLint = regexp.MustCompile("^= note: (?:`#\\[(?:warn|deny|forbid)\\(([\\w:]+)\\)\\]`|`-[DWF] ([\\w:-]+)` implied)|" +
+		`^= help: for further information visit https://rust-lang.github.io/rust-clippy/\S*#(\w+)`)
+)
+
+// rustcParser reads rustc, Clippy and rustdoc, and the linters that copy their layout.
+type rustcParser struct {
+	report *Report
+	// marked is set once the primary span has been read; later carets belong to notes.
+	marked bool
+	// workspace is the folder that cargo's paths start from, as far as its progress lines tell.
+	workspace string
+	// expected is set within the compiler output that trybuild quotes, whose errors are meant.
+	expected bool
+}
+
+func (p *rustcParser) line(out *output, l *Line) verdict {
+	pointer, points := strings.CutPrefix(strings.Replace(l.Text, "╭▸ ", "--> ", 1), "--> ")
+	place, rest, placed := l.place()
+	switch {
+	case strings.HasPrefix(l.Text, "┈┈┈┈"):
+		p.expected = !p.expected
+	case points && p.expected:
+		return took
+	case points:
+		return p.point(out, l, pointer)
+	case placed && hasExtension(place.Path, ".rs"):
+		// --message-format short
+		if m := rustcHeader.FindStringSubmatch(rest); m != nil && (m[1] == "error" || m[1] == "warning") {
+			out.emitLine(l, p.newReport(out, place, m))
+			return took
+		}
+	case p.report != nil && rustcBody.MatchString(l.Text):
+		p.body(l)
+		return hold
+	case p.report != nil && startsWith(l.Text, "note: ", "help: "):
+		return hold
+	case strings.HasSuffix(l.Text, ")"):
+		// A crate under the folder of an earlier one is a member of its workspace.
+		if m := rustcCrate.FindStringSubmatch(l.Text); m != nil && !isUnder(m[1], p.workspace) {
+			p.workspace = m[1]
+		}
+	}
+	p.report = nil
+	return pass
+}
+
+func isUnder(path, dir string) bool {
+	return dir != "" && startsWith(path, dir+"/", dir+`\`)
+}
+
+// point reads the place of the message above it, which may have several lines.
+func (p *rustcParser) point(out *output, l *Line, pointer string) verdict {
+	place, _, ok := parsePlace(pointer)
+	for n := 1; ok && n <= lookBehind; n++ {
+		above := out.before(n)
+		m := rustcHeader.FindStringSubmatch(above.Text)
+		switch {
+		case m == nil && (startsWith(above.Text, "--> ") || !hasExtension(place.Path, ".rs")):
+			ok = false
+		case m == nil:
+		case m[1] == "note" || m[1] == "help":
+			if place.Label = m[3]; p.report != nil {
+				p.report.note(place)
+			}
+			p.marked = true
+			return hold
+		case hasExtension(place.Path, ".py", ".pyi", ".ipynb") && !isTypo(m[3]):
+			ok = false
+		default:
+			r := p.newReport(out, place, m)
+			r.quote(above)
+			p.report, p.marked = out.emitLine(l, r), false
+			return hold
+		}
+	}
+	p.report = nil
+	return pass
+}
+
+func isTypo(message string) bool {
+	return strings.HasPrefix(message, "`") && strings.Contains(message, "` should be `")
+}
+
+func (p *rustcParser) newReport(out *output, place Place, header []string) Report {
+	r := Report{Place: place, Severity: severityOf(header[1]), Rule: header[2], Message: header[3]}
+	switch {
+	case isTypo(r.Message):
+		r.Tool = "typos"
+	case hasExtension(place.Path, ".rs", "Cargo.toml"):
+		r.Tool, r.Dir = "rustc", p.root(place.Path)
+	case out.ran("zizmor"):
+		r.Tool = "zizmor"
+	}
+	return r
+}
+
+// root takes a member's folder off the last crate's, where the path starts with it.
+func (p *rustcParser) root(path string) string {
+	for i, c := range path {
+		if c != '/' && c != '\\' {
+			continue
+		}
+		if root, ok := strings.CutSuffix(p.workspace, string(c)+path[:i]); ok {
+			return root
+		}
+	}
+	if startsWith(strings.ReplaceAll(path, `\`, "/"), "src/", "tests/", "examples/", "benches/", "build.rs") {
+		return p.workspace
+	}
+	return ""
+}
+
+func (p *rustcParser) body(l *Line) {
+	r := p.report
+	r.quote(l)
+	if m := rustcMark.FindStringSubmatch(l.Text); m != nil && !p.marked {
+		p.marked = true
+		// A span of several lines is drawn with underscores. Carets count cells, and so fit ASCII alone.
+		if source := r.Excerpt[max(len(r.Excerpt)-2, 0)]; !strings.Contains(l.Text, "_^") && isASCII(source) && r.Column > 0 {
+			r.EndLine, r.EndColumn = r.Line, r.Column+len(m[1])
+		}
+		if !strings.HasPrefix(m[2], "help: ") {
+			r.say(m[2])
+		}
+	}
+	if m := rustcLint.FindStringSubmatch(l.Text); m != nil && r.Rule == "" && r.Tool == "rustc" {
+		r.Rule = Clip(strings.ReplaceAll(cmp.Or(m[1], m[2], "clippy::"+m[3]), "-", "_"), MaxQuotedBytes)
+		if strings.HasPrefix(r.Rule, "clippy::") {
+			r.Tool = "clippy"
+		}
+	}
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > '~' })
+}
+
+func (*rustcParser) end(*output) {}

@@ -1,0 +1,54 @@
+package toolout
+
+import (
+	"regexp"
+	"strings"
+)
+
+var _ = register(format{
+	name:     "sanitizers",
+	triggers: []string{"==0==ERROR: ", "WARNING: ThreadSanitizer: ", "WARNING: MemorySanitizer: "},
+	start:    func() parser { return &sanitizerParser{} },
+})
+
+var (
+	sanitizerHeader = regexp.MustCompile(`(?:ERROR|WARNING): (\w+Sanitizer): (.+?)(?: on (?:unknown )?address .*| \(pid=\d+\))?$`)
+	sanitizerFrame  = regexp.MustCompile(`^#\d+ (?:0x[0-9a-f]+ in )?(.+) (\S+\.\w+):(\d+)(?::\d+)?(?: \(.*\))?$`)
+)
+
+// sanitizerParser reads the first stack of a sanitizer's report.
+type sanitizerParser struct {
+	report  *Report
+	stray   int
+	inStack bool
+}
+
+func (p *sanitizerParser) line(out *output, l *Line) verdict {
+	if m := sanitizerHeader.FindStringSubmatch(l.Text); m != nil {
+		p.end(out)
+		*p = sanitizerParser{report: &Report{Tool: m[1], Message: m[2], IfFailed: true}}
+	}
+	if p.report == nil {
+		return pass
+	}
+	if strings.HasPrefix(l.Text, "#") {
+		p.inStack = true
+	} else if p.stray++; p.inStack || p.stray > maxStrayLines {
+		p.end(out)
+		return pass
+	}
+	if m := sanitizerFrame.FindStringSubmatch(l.Text); m != nil {
+		frame := placeAt(m[2], m[3], "")
+		frame.Label = m[1]
+		p.report.frame(frame)
+	}
+	p.report.quote(l)
+	return watch
+}
+
+func (p *sanitizerParser) end(out *output) {
+	if p.report != nil && len(p.report.Frames) > 0 {
+		out.emit(*p.report)
+	}
+	p.report = nil
+}

@@ -1,0 +1,18 @@
+package toolout
+
+import "regexp"
+
+var _ = register(format{name: "Sphinx", triggers: []string{":0: WARNING: ", ":0: ERROR: ", ":0: CRITICAL: ", ":0: SEVERE: "}, parse: parseSphinx})
+
+var sphinxMessage = regexp.MustCompile(`^(WARNING|ERROR|CRITICAL|SEVERE): (.+?)(?: \[([a-z][\w.]+)\])?$`)
+
+// parseSphinx keeps to documents: in a docstring, Sphinx counts lines from the docstring's start.
+func parseSphinx(out *output, l *Line) verdict {
+	place, rest, _ := l.place()
+	m := sphinxMessage.FindStringSubmatch(rest)
+	if m == nil || !hasExtension(place.Path, ".rst", ".md", ".txt") {
+		return pass
+	}
+	out.emitLine(l, Report{Place: place, Tool: "sphinx", Rule: m[3], Severity: severityOf(m[1]), Message: m[2]})
+	return took
+}

@@ -1,0 +1,36 @@
+package toolout
+
+import "regexp"
+
+var _ = register(format{
+	name:     "yamllint",
+	triggers: []string{".yml\n", ".yaml\n", ":0:0: [error] ", ":0:0: [warning] "},
+	rank:     -2,
+	start:    func() parser { return &yamllintParser{} },
+})
+
+var (
+	yamllintRow      = regexp.MustCompile(`^(\d+):(\d+) +(error|warning) +(.+?) +\(([a-z-]+)\)$`)
+	yamllintParsable = regexp.MustCompile(`^\[(error|warning)\] (.+) \(([a-z-]+)\)$`)
+)
+
+type yamllintParser struct{ file string }
+
+func (p *yamllintParser) line(out *output, l *Line) verdict {
+	place, rest, _ := l.place()
+	if m := yamllintParsable.FindStringSubmatch(rest); m != nil {
+		out.emitLine(l, Report{Place: place, Tool: "yamllint", Rule: m[3], Severity: severityOf(m[1]), Message: m[2]})
+		return took
+	}
+	if m := yamllintRow.FindStringSubmatch(l.Text); m != nil && p.file != "" {
+		out.emitLine(l, Report{Place: placeAt(p.file, m[1], m[2]), Tool: "yamllint", Rule: m[5], Severity: severityOf(m[3]), Message: m[4]})
+		return hold
+	}
+	if p.file = ""; !hasExtension(l.Text, ".yml", ".yaml") || !plausiblePath(l.Text) {
+		return pass
+	}
+	p.file = l.Text
+	return watch
+}
+
+func (*yamllintParser) end(*output) {}
