@@ -1,0 +1,269 @@
+package artifact
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+// maxRelated is how many further places are kept of one result.
+const maxRelated = 20
+
+// result is a finding of a linter or an analyser.
+type result struct {
+	place
+	Severity ci.Severity `json:"severity"`
+	// Rule is an index in Report.Rules.
+	Rule    int     `json:"rule"`
+	Related []place `json:"related,omitempty"`
+	Fix     *fix    `json:"fix,omitempty"`
+}
+
+// rule is held once, because its help is often longer than all its results together.
+type rule struct {
+	Tool string `json:"tool,omitempty"`
+	ID   string `json:"id,omitempty"`
+	Help string `json:"help,omitempty"`
+	URL  string `json:"url,omitempty"`
+}
+
+var sarifKey = regexp.MustCompile(`"\$schema"\s*:\s*"[^"]*(?i:sarif)|"runs"\s*:\s*\[`)
+
+func isSARIF(text []byte) bool {
+	head := opening(text)
+	if !bytes.HasPrefix(head, []byte("{")) {
+		return false
+	}
+	key := sarifKey.Find(head)
+	if !bytes.HasPrefix(key, []byte(`"runs"`)) {
+		return key != nil
+	}
+	// Benchmark results have "runs" too. Keys may come in any order, so no one of these is sure to be early.
+	return slices.ContainsFunc([]string{`"2.1.0"`, `"driver"`, `"ruleId"`, `"physicalLocation"`, `"artifacts"`, `"invocations"`},
+		func(word string) bool { return bytes.Contains(head, []byte(word)) })
+}
+
+func (r *Report) addSARIF(text []byte) error {
+	if err := checkJSONSize(text); err != nil {
+		return err
+	}
+	file, err := sarif.FromBytes(text)
+	if bytes.Contains(opening(text), []byte("sarif-1.0.0")) || err == nil && file.Version != "" && !strings.HasPrefix(file.Version, "2.1") {
+		return errOldSARIF
+	}
+	if err != nil {
+		return fmt.Errorf("the SARIF file is damaged or cut short (%s)", tidy(err.Error()))
+	}
+	for _, run := range file.Runs {
+		if run != nil {
+			r.addRun(newSARIFRun(run))
+		}
+	}
+	return nil
+}
+
+var errOldSARIF = errors.New("only version 2.1.0 of SARIF can be read; have the tool write that one")
+
+// checkJSONSize refuses a file before decoding makes a struct of each of its values.
+func checkJSONSize(text []byte) error {
+	depth, values, inString := 0, 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case inString && c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '{' || c == '[':
+			depth++
+			values++
+		case c == '}' || c == ']':
+			depth--
+		case c == ',':
+			values++
+		}
+		if depth > MaxNesting {
+			return fmt.Errorf("the SARIF file nests deeper than the limit of %d levels", MaxNesting)
+		}
+	}
+	if values > MaxJSONValues {
+		return fmt.Errorf("the SARIF file has over the limit of %d values; have the tool write several smaller ones", MaxJSONValues)
+	}
+	return nil
+}
+
+// sarifRun is one run of one tool.
+type sarifRun struct {
+	*sarif.Run
+	tool       string
+	components []*sarif.ToolComponent // the driver, then its extensions
+	rules      map[string]*sarif.ReportingDescriptor
+	levels     map[string]string // what the invocation made of a rule's default level
+	unit       ci.ColumnUnit
+	unitKnown  bool
+}
+
+// impliedUnits is what the tools that leave out columnKind count.
+var impliedUnits = map[string]ci.ColumnUnit{
+	"ruff": ci.CodePoints, "clippy": ci.CodePoints, "shellcheck": ci.CodePoints, "eslint": ci.UTF16,
+	"golangci-lint": ci.Bytes, "gosec": ci.Bytes, "staticcheck": ci.Bytes,
+}
+
+func newSARIFRun(run *sarif.Run) *sarifRun {
+	tool := value(run.Tool)
+	s := &sarifRun{
+		Run:        run,
+		tool:       tidy(value(value(tool.Driver).Name)),
+		components: append([]*sarif.ToolComponent{tool.Driver}, tool.Extensions...),
+		rules:      map[string]*sarif.ReportingDescriptor{},
+		levels:     map[string]string{},
+	}
+	for _, component := range slices.Backward(s.components) {
+		for _, descriptor := range value(component).Rules {
+			s.rules[value(value(descriptor).ID)] = descriptor
+		}
+	}
+	for _, invocation := range run.Invocations {
+		for _, override := range value(invocation).RuleConfigurationOverrides {
+			id, _ := s.ruleOf(&sarif.Result{Rule: value(override).Descriptor})
+			s.levels[id] = value(value(override).Configuration).Level
+		}
+	}
+	switch value(run.ColumnKind) {
+	case "unicodeCodePoints":
+		s.unit, s.unitKnown = ci.CodePoints, true
+	case "utf16CodeUnits":
+		s.unit, s.unitKnown = ci.UTF16, true
+	default:
+		if s.unit, s.unitKnown = impliedUnits[strings.ToLower(s.tool)]; !s.unitKnown {
+			s.unit = ci.UTF16
+		}
+	}
+	return s
+}
+
+func (r *Report) addRun(run *sarifRun) {
+	ruleIndex := map[string]int{}
+	for _, found := range run.Results {
+		if found == nil || !stands(found) || !r.hasRoom() {
+			continue
+		}
+		id, descriptor := run.ruleOf(found)
+		if _, seen := ruleIndex[id]; !seen {
+			ruleIndex[id] = len(r.Rules)
+			r.Rules = append(r.Rules, describe(run.tool, id, descriptor))
+		}
+		level := cmp.Or(found.Level, run.levels[id], value(descriptor.DefaultConfiguration).Level)
+		entry := result{Severity: severity(found.Kind, level), Rule: ruleIndex[id], Related: run.related(found)}
+		if len(found.Locations) > 0 {
+			entry.place = run.place(found.Locations[0])
+		}
+		entry.Message = cmp.Or(messageText(found.Message, descriptor), tidy(value(value(descriptor.ShortDescription).Text)), tidy(id))
+		entry.Fix = run.fix(found, entry.Paths)
+		r.Results = append(r.Results, entry)
+	}
+	// Some tools call a run unsuccessful whenever it found something.
+	problem := fmt.Sprintf("The SARIF report of %s says that the tool did not finish, so findings may be missing.", cmp.Or(run.tool, "a tool"))
+	if run.failed() && len(run.Results) == 0 && len(r.Problems) < maxUnreadSaid && !slices.Contains(r.Problems, problem) {
+		r.Problems = append(r.Problems, problem)
+	}
+}
+
+func (s *sarifRun) failed() bool {
+	return slices.ContainsFunc(s.Invocations, func(invocation *sarif.Invocation) bool {
+		succeeded := value(invocation).ExecutionSuccessful
+		return succeeded != nil && !*succeeded
+	})
+}
+
+// stands reports whether a result is a present problem that nobody has waived.
+func stands(found *sarif.Result) bool {
+	if found.Kind == "pass" || found.Kind == "notApplicable" || value(found.BaselineState) == "absent" {
+		return false
+	}
+	return len(found.Suppressions) == 0 || slices.ContainsFunc(found.Suppressions, func(s *sarif.Suppression) bool {
+		status := value(value(s).Status)
+		return status == "rejected" || status == "underReview"
+	})
+}
+
+func severity(kind, level string) ci.Severity {
+	switch {
+	case kind != "" && kind != "fail", level == "note", level == "none":
+		return ci.Notice
+	case level == "error":
+		return ci.Error
+	default:
+		return ci.Warning
+	}
+}
+
+// ruleOf prefers the id to the index, because the library reads a missing index as 0.
+func (s *sarifRun) ruleOf(found *sarif.Result) (string, sarif.ReportingDescriptor) {
+	reference := value(found.Rule)
+	if id := cmp.Or(value(found.RuleID), value(reference.ID)); id != "" {
+		parent, _, _ := strings.Cut(id, "/")
+		return id, value(cmp.Or(s.rules[id], s.rules[parent]))
+	}
+	component := s.components[0]
+	if reference.ToolComponent != nil {
+		component = at(s.components, reference.ToolComponent.Index+1)
+	}
+	descriptor := value(at(value(component).Rules, cmp.Or(reference.Index, found.RuleIndex)))
+	return value(descriptor.ID), descriptor
+}
+
+func at[T any](list []*T, index int) *T {
+	if index < 0 || index >= len(list) {
+		return nil
+	}
+	return list[index]
+}
+
+func describe(tool, id string, descriptor sarif.ReportingDescriptor) rule {
+	described := rule{Tool: tool, ID: tidy(id)}
+	// Ruff's help is one line of its message, and its full description is the manual's page.
+	for _, text := range []*sarif.MultiformatMessageString{descriptor.Help, descriptor.FullDescription, descriptor.ShortDescription} {
+		if help := tidy(cmp.Or(value(value(text).Text), value(value(text).Markdown))); len(help) > len(described.Help) {
+			described.Help = help
+		}
+	}
+	if link := value(descriptor.HelpURI); strings.HasPrefix(link, "https://") && tidy(link) == link {
+		described.URL = link
+	}
+	return described
+}
+
+var (
+	placeholder = regexp.MustCompile(`\{\{|\}\}|\{\d+\}`)
+	// A link to one of the result's related locations, by its number.
+	relatedLink = regexp.MustCompile(`\[((?:[^\[\]\\]|\\.)*)\]\(\d+\)`)
+)
+
+func messageText(message *sarif.Message, descriptor sarif.ReportingDescriptor) string {
+	m := value(message)
+	text := tidy(cmp.Or(value(m.Text), value(descriptor.MessageStrings[value(m.ID)].Text), value(m.Markdown)))
+	if len(m.Arguments) > 0 {
+		text = placeholder.ReplaceAllStringFunc(text, func(mark string) string {
+			n, err := strconv.Atoi(mark[1 : len(mark)-1])
+			switch {
+			case mark == "{{" || mark == "}}":
+				return mark[:1]
+			case err != nil || n >= len(m.Arguments):
+				return mark
+			default:
+				return m.Arguments[n][:min(len(m.Arguments[n]), MaxText)]
+			}
+		})
+	}
+	return tidy(relatedLink.ReplaceAllString(text, "$1"))
+}
