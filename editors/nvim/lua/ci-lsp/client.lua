@@ -1,0 +1,170 @@
+--- Runs one server for each checkout.
+local config = require("ci-lsp.config")
+local doubles = require("ci-lsp.doubles")
+local status = require("ci-lsp.status")
+
+local M = {}
+
+local NAME = "ci-lsp"
+
+---@param message string
+---@param level? integer
+function M.notify(message, level)
+  vim.notify("ci-lsp: " .. message, level or vim.log.levels.WARN)
+end
+
+---@param bufnr integer
+---@return boolean
+local function is_file(bufnr)
+  local name = vim.api.nvim_buf_get_name(bufnr)
+  return vim.bo[bufnr].buftype == ""
+    and name ~= ""
+    and not name:find("^%a[%w+.-]+://")
+    and vim.fn.isdirectory(name) == 0
+end
+
+---@return table<string, any>
+local function server_settings()
+  return vim.tbl_extend("force", vim.empty_dict(), config.current.settings)
+end
+
+---@param root string
+---@param opts vim.lsp.start.Opts
+---@return integer? client_id
+local function start(root, opts)
+  local missing = config.missing_program()
+  if missing then
+    vim.notify_once("ci-lsp: " .. missing, vim.log.levels.WARN)
+    return
+  end
+  return vim.lsp.start({
+    name = NAME,
+    cmd = config.current.cmd,
+    root_dir = root,
+    init_options = server_settings(),
+    settings = { [NAME] = server_settings() },
+    handlers = {
+      ["ci-lsp/status"] = status.on_notification,
+      ["textDocument/publishDiagnostics"] = doubles.on_publish,
+    },
+    on_exit = vim.schedule_wrap(function(_, _, client_id)
+      doubles.forget(client_id)
+      status.forget(client_id)
+    end),
+  }, opts)
+end
+
+---vim.lsp.enable() waits for a filetype, and CI has things to say of files that have none.
+---@param bufnr integer
+local function attach(bufnr)
+  local is_gits_own = vim.fs.normalize(vim.api.nvim_buf_get_name(bufnr)):find("/%.git/")
+  local root = is_file(bufnr) and not is_gits_own and vim.fs.root(bufnr, ".git")
+  if root then
+    start(root, { bufnr = bufnr })
+  end
+end
+
+---Starts the server with no file open, so that a bare `nvim` knows the state of CI.
+---@return integer? client_id
+local function start_in_cwd()
+  local root = vim.fs.root(vim.fn.getcwd(), ".git")
+  return root and start(root, { attach = false })
+end
+
+local function start_unless_editing()
+  if not is_file(0) then
+    start_in_cwd()
+  end
+end
+
+---@return vim.lsp.Client[]
+function M.all()
+  return vim.lsp.get_clients({ name = NAME })
+end
+
+---The client of the current buffer, else of the working directory. It runs on every redraw, so it does no I/O.
+---@return vim.lsp.Client?
+function M.current()
+  local nearest = vim.lsp.get_clients({ name = NAME, bufnr = vim.api.nvim_get_current_buf() })[1]
+  if nearest then
+    return nearest
+  end
+  for _, client in ipairs(M.all()) do
+    local holds_cwd = vim.fs.relpath(client.root_dir, vim.fn.getcwd())
+    if holds_cwd and (not nearest or #client.root_dir > #nearest.root_dir) then
+      nearest = client
+    end
+  end
+  return nearest
+end
+
+local START_TIMEOUT_MS = 10000
+
+---The current client, started if need be. Without one, the user is told why.
+---@return vim.lsp.Client?
+function M.require_current()
+  local problem = config.missing_program()
+  if not M.current() and not problem then
+    attach(vim.api.nvim_get_current_buf())
+    if not (is_file(0) and vim.fs.root(0, ".git")) and not start_in_cwd() then
+      problem = "This is not a git checkout. Open a file in one, or :cd to it."
+    else
+      vim.wait(START_TIMEOUT_MS, function()
+        return M.current() ~= nil
+      end)
+    end
+  end
+  local client = M.current()
+  if not client then
+    M.notify(problem or "The server did not start. See :checkhealth ci-lsp.")
+  end
+  return client
+end
+
+---@param client vim.lsp.Client
+---@param command string
+---@param argument? table
+---@param on_result? fun(result: any)
+function M.execute(client, command, argument, on_result)
+  local params = { command = command, arguments = argument and next(argument) and { argument } or nil }
+  client:request("workspace/executeCommand", params, function(err, result)
+    if err then
+      M.notify(err.message, vim.log.levels.ERROR)
+    elseif on_result then
+      on_result(result)
+    end
+  end)
+end
+
+---Gives the running servers the present settings.
+function M.reconfigure()
+  for _, client in ipairs(M.all()) do
+    client.settings = { [NAME] = server_settings() }
+    client:notify("workspace/didChangeConfiguration", { settings = client.settings })
+  end
+  doubles.review_all()
+end
+
+---@param group integer
+function M.watch(group)
+  vim.api.nvim_create_autocmd({ "BufReadPost", "BufNewFile", "BufFilePost" }, {
+    group = group,
+    callback = function(event)
+      attach(event.buf)
+    end,
+  })
+  vim.api.nvim_create_autocmd({ "VimEnter", "DirChanged" }, { group = group, callback = start_unless_editing })
+
+  -- A plugin manager may call setup() late, and a user may call it twice.
+  M.reconfigure()
+  for _, bufnr in ipairs(vim.api.nvim_list_bufs()) do
+    if vim.api.nvim_buf_is_loaded(bufnr) then
+      attach(bufnr)
+    end
+  end
+  if vim.v.vim_did_enter == 1 then
+    start_unless_editing()
+  end
+end
+
+return M

@@ -1,0 +1,206 @@
+--- The :CI command.
+local clients = require("ci-lsp.client")
+local config = require("ci-lsp.config")
+local doubles = require("ci-lsp.doubles")
+local status = require("ci-lsp.status")
+
+local M = {}
+
+---@param client vim.lsp.Client?
+---@return ci-lsp.Job[]
+local function jobs_of(client)
+  local current = client and status.of(client)
+  return current and status.jobs_by_importance(current) or {}
+end
+
+---@return string[]
+local function job_names()
+  return vim.tbl_map(status.job_name, jobs_of(clients.current()))
+end
+
+---@param client vim.lsp.Client
+---@return { uri: string, finding: string }?
+local function finding_at_cursor(client)
+  local bufnr = vim.api.nvim_get_current_buf()
+  local diagnostic = doubles.on_line(client.id, bufnr, vim.fn.line(".") - 1)[1]
+  return diagnostic and { uri = vim.uri_from_bufnr(bufnr), finding = diagnostic.data.id }
+end
+
+---Runs a server command on the job of that name, with or without its workflow.
+---@param client vim.lsp.Client
+---@param command string
+---@param name string
+local function execute_on_job(client, command, name)
+  for _, job in ipairs(jobs_of(client)) do
+    if name == status.job_name(job) or name == job.name then
+      return clients.execute(client, command, { job = job.id })
+    end
+  end
+  clients.notify(("No job is named %q. :CI status lists them."):format(name))
+end
+
+---@class ci-lsp.Subcommand
+---@field run fun(client: vim.lsp.Client, argument: string)
+---@field complete? fun(): string[]
+---@field takes_job? boolean Any argument is passed on, not only those that are completed.
+
+---@param command string
+---@param default fun(client: vim.lsp.Client): table?
+---@return ci-lsp.Subcommand
+local function job_command(command, default)
+  return {
+    takes_job = true,
+    complete = job_names,
+    run = function(client, name)
+      if name == "" then
+        clients.execute(client, command, default(client))
+      else
+        execute_on_job(client, command, name)
+      end
+    end,
+  }
+end
+
+---@param client vim.lsp.Client
+---@param report? { findings: ci-lsp.Finding[], root: string }
+local function fill_quickfix(client, report)
+  local items = report and require("ci-lsp.quickfix").items(client.root_dir, report.findings) or {}
+  local current = status.of(client)
+  local brief = current and status.brief(current) or ""
+  vim.fn.setqflist({}, " ", { title = brief, items = items })
+  if #items > 0 then
+    vim.cmd("botright copen")
+  else
+    local problems = table.concat(current and current.problems or {}, " ")
+    clients.notify(vim.trim(("No findings to list. %s %s"):format(brief, problems)), vim.log.levels.INFO)
+  end
+end
+
+---@type table<string, ci-lsp.Subcommand>
+local subcommands = {
+  log = job_command("ci-lsp.openLog", finding_at_cursor),
+  browse = job_command("ci-lsp.openInBrowser", finding_at_cursor),
+  rerun = job_command("ci-lsp.rerunFailed", function() end),
+}
+
+subcommands.refresh = {
+  complete = function()
+    return { "all" }
+  end,
+  run = function(client, argument)
+    clients.execute(client, "ci-lsp.refresh", { all = argument == "all" or nil }, function()
+      local current = status.of(client)
+      if current then
+        local brief = status.brief(current)
+        clients.notify(brief ~= "" and brief or table.concat(current.problems, " "), vim.log.levels.INFO)
+      end
+    end)
+  end,
+}
+
+subcommands.status = {
+  run = function(client)
+    clients.execute(client, "ci-lsp.status", nil, function(report)
+      local known = status.of(client) or {}
+      require("ci-lsp.window")(status.describe(vim.tbl_extend("keep", report, known, { doubles = 0 })))
+    end)
+  end,
+}
+
+subcommands.quickfix = {
+  run = function(client)
+    clients.execute(client, "ci-lsp.status", nil, function(report)
+      fill_quickfix(client, report)
+    end)
+  end,
+}
+
+subcommands.dismiss = {
+  takes_job = true,
+  complete = function()
+    return { "file", unpack(job_names()) }
+  end,
+  run = function(client, argument)
+    if argument == "file" then
+      if not vim.lsp.buf_is_attached(0, client.id) then
+        return clients.notify("This buffer is not a file of the checkout.")
+      end
+      clients.execute(client, "ci-lsp.dismiss", { uri = vim.uri_from_bufnr(0) })
+    elseif argument ~= "" then
+      execute_on_job(client, "ci-lsp.dismiss", argument)
+    elseif finding_at_cursor(client) then
+      clients.execute(client, "ci-lsp.dismiss", finding_at_cursor(client))
+    else
+      clients.notify("No finding is on this line. Move to one, or use :CI dismiss file or :CI dismiss JOB.")
+    end
+  end,
+}
+
+subcommands.restore = {
+  run = function(client)
+    clients.execute(client, "ci-lsp.restore")
+  end,
+}
+
+subcommands.hidden = {
+  run = function()
+    local settings = config.current.settings
+    settings.showHidden = not settings.showHidden
+    clients.reconfigure()
+    clients.notify(settings.showHidden and "Showing hidden findings." or "Hiding them again.", vim.log.levels.INFO)
+  end,
+}
+
+---@return string[]
+local function subcommand_names()
+  local names = vim.tbl_keys(subcommands)
+  table.sort(names)
+  return names
+end
+
+---@param text string What follows ":CI".
+local function run(text)
+  local name, argument = vim.trim(text):match("^(%S*)%s*(.*)$")
+  local subcommand = subcommands[name == "" and "status" or name]
+  if not subcommand then
+    return clients.notify(("Unknown command %q. Use one of: %s."):format(name, table.concat(subcommand_names(), ", ")))
+  end
+  local accepted = subcommand.complete and subcommand.complete() or {}
+  if argument ~= "" and not subcommand.takes_job and not vim.list_contains(accepted, argument) then
+    return clients.notify((":CI %s does not take %q. See :help :CI."):format(name, argument))
+  end
+  local client = clients.require_current()
+  if client then
+    subcommand.run(client, argument)
+  end
+end
+
+---@param word string The word at the cursor.
+---@param line string
+---@param cursor integer
+---@return string[]
+local function complete(word, line, cursor)
+  local name, typed = line:sub(1, cursor):match("CI%s+(%S+)%s+(.*)$")
+  local candidates = subcommand_names()
+  if name then
+    local subcommand = subcommands[name]
+    candidates = subcommand and subcommand.complete and subcommand.complete() or {}
+  end
+  typed = typed or word
+  -- A job's name has spaces, and Neovim replaces only the last word.
+  local matches = {}
+  for _, candidate in ipairs(candidates) do
+    if vim.startswith(candidate, typed) then
+      table.insert(matches, candidate:sub(#typed - #word + 1))
+    end
+  end
+  return matches
+end
+
+function M.define()
+  vim.api.nvim_create_user_command("CI", function(call)
+    run(call.args)
+  end, { nargs = "*", complete = complete, desc = "Show or act on this branch's CI" })
+end
+
+return M

@@ -1,0 +1,99 @@
+import * as vscode from "vscode";
+import { MessageType } from "vscode-languageclient/node";
+import type { Doubles } from "./doubles";
+import { showMessage } from "./messages";
+import type { Row } from "./outline";
+import type { Subject } from "./protocol";
+import type { Server } from "./server";
+import { byState } from "./wording";
+
+/** A command gets a row when it comes from the tree, and nothing when it comes from the palette. */
+export type Command = (row?: Row) => unknown;
+
+/** The commands that act on CI. The server does the work; these only say on what. */
+export function ciCommands(server: Server, doubles: Doubles): Record<string, Command> {
+  const checkout = (row?: Row): Subject => {
+    const uri = row?.root ?? activeRoot(server);
+    return uri === undefined ? {} : { uri };
+  };
+  const atCursor = (): Subject | undefined => {
+    const editor = vscode.window.activeTextEditor;
+    const finding = editor && doubles.findingAt(editor.document.uri, editor.selection.active.line);
+    return finding === undefined ? undefined : { uri: String(editor?.document.uri), finding };
+  };
+  const chosen = (row?: Row) => (row ? subjectOf(row) : atCursor());
+
+  const refresh = (all: boolean) =>
+    vscode.window.withProgress({ location: { viewId: "ciLsp.results" } }, () =>
+      server.execute("ci-lsp.refresh", { all }),
+    );
+
+  return {
+    refresh: () => refresh(false),
+    fetchLeftOut: () => refresh(true),
+    openLog: (row) => server.execute("ci-lsp.openLog", chosen(row) ?? checkout()),
+    openInBrowser: (row) => server.execute("ci-lsp.openInBrowser", chosen(row) ?? checkout()),
+    rerunFailed: (row) => server.execute("ci-lsp.rerunFailed", row ? subjectOf(row) : checkout()),
+    dismiss: (row) =>
+      server.execute("ci-lsp.dismiss", chosen(row) ?? fail("There is no CI finding on the cursor's line.")),
+    dismissFile: () => {
+      const editor = vscode.window.activeTextEditor ?? fail("Open the file whose findings are to go.");
+      return server.execute("ci-lsp.dismiss", { uri: editor.document.uri.toString() });
+    },
+    restore: () => server.execute("ci-lsp.restore", {}),
+    reveal,
+  };
+}
+
+export function register(name: string, command: Command): vscode.Disposable {
+  return vscode.commands.registerCommand(`ciLsp.${name}`, async (row?: Row) => {
+    try {
+      await command(row);
+    } catch (error) {
+      showMessage(MessageType.Error, error instanceof Error ? error.message : String(error));
+    }
+  });
+}
+
+function fail(message: string): never {
+  throw new Error(message);
+}
+
+/** The checkout of the active file, else the one that the status bar speaks of. */
+function activeRoot(server: Server): string | undefined {
+  const file = vscode.window.activeTextEditor?.document.uri.toString() ?? "";
+  const roots = server.checkouts.sort(byState).map(({ root }) => root);
+  const holders = roots.filter((root) => file.startsWith(`${vscode.Uri.parse(root).toString()}/`));
+  return holders.sort((a, b) => b.length - a.length)[0] ?? roots[0];
+}
+
+function subjectOf(row: Row): Subject {
+  const job = row.kind === "workflow" ? row.jobs[0] : "job" in row ? row.job : undefined;
+  return {
+    uri: row.root,
+    ...(job && { job: job.id }),
+    ...(row.kind === "finding" && { finding: row.finding.id }),
+  };
+}
+
+/** Opens a finding's file at its place. What has no file is shown in full, since a row cuts it short. */
+async function reveal(row?: Row): Promise<void> {
+  if (row?.kind === "problem") {
+    showMessage(MessageType.Warning, row.text);
+  }
+  if (row?.kind !== "finding") {
+    return;
+  }
+  const { path, line = 1, column = 1, placement, message } = row.finding;
+  if (path === undefined || placement === "unplaced") {
+    showMessage(MessageType.Info, path === undefined ? message : `${path}: ${message}`);
+    return;
+  }
+  const document = await vscode.workspace.openTextDocument(
+    vscode.Uri.joinPath(vscode.Uri.parse(row.root), path),
+  );
+  const { text, lineNumber } = document.lineAt(Math.min(line, document.lineCount) - 1);
+  const before = Array.from(text).slice(0, column - 1);
+  const position = new vscode.Position(lineNumber, before.join("").length);
+  await vscode.window.showTextDocument(document, { selection: new vscode.Range(position, position) });
+}

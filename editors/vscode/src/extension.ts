@@ -1,0 +1,53 @@
+import * as vscode from "vscode";
+import { ciCommands, type Command, register } from "./commands";
+import { Doubles } from "./doubles";
+import { Server } from "./server";
+import { needsRestart, toggleHidden } from "./settings";
+import { SignIn } from "./signIn";
+import { showStatusBar } from "./statusBar";
+import { Tree } from "./tree";
+
+let running: Server | undefined;
+
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  const log = vscode.window.createOutputChannel("ci-lsp", { log: true });
+  const doubles = new Doubles();
+  const signIn = new SignIn(log);
+  const server = new Server(context.extensionPath, log, doubles, signIn);
+  running = server;
+
+  const commands: Record<string, Command> = {
+    ...ciCommands(server, doubles),
+    toggleHidden,
+    signIn: () => signIn.ask(),
+    restart: () => server.restart(),
+    showOutput: () => {
+      log.show();
+    },
+  };
+  context.subscriptions.push(
+    log,
+    doubles,
+    signIn,
+    showStatusBar(server, doubles),
+    new Tree(server, doubles),
+    ...Object.entries(commands).map(([name, command]) => register(name, command)),
+  );
+
+  await signIn.load();
+  context.subscriptions.push(
+    signIn.onDidChange(() => server.restart()),
+    vscode.workspace.onDidChangeConfiguration(async (event) => {
+      if (needsRestart(event)) {
+        await server.restart();
+      } else if (event.affectsConfiguration("ci-lsp")) {
+        await server.reconfigure();
+      }
+    }),
+  );
+  await server.restart();
+}
+
+export async function deactivate(): Promise<void> {
+  await running?.stop();
+}

@@ -1,0 +1,79 @@
+// What the server sends beyond standard LSP.
+
+export type State =
+  "passed" | "failed" | "running" | "cancelled" | "waiting" | "skipped" | "none" | "unknown";
+
+export interface Target {
+  host?: string;
+  repo?: string;
+  branch?: string;
+  pull_request?: number;
+  commit?: string;
+  relation?: "same" | "ahead" | "behind" | "rewritten";
+  note?: string;
+}
+
+export interface Job {
+  id: number;
+  workflow?: string;
+  name: string;
+  state: State;
+  url?: string;
+  required?: boolean;
+}
+
+export interface Counts {
+  errors: number;
+  warnings: number;
+  notices: number;
+  hidden: number;
+  unplaced: number;
+}
+
+/** The `ci-lsp/status` notification, sent for each checkout. */
+export interface Status {
+  root: string;
+  state: State;
+  stale: boolean;
+  target?: Target;
+  jobs: Job[];
+  problems: string[];
+  counts: Counts;
+  needs_token?: boolean;
+  left_out?: boolean;
+  removed?: boolean;
+}
+
+export interface Finding {
+  id: string;
+  path?: string;
+  line?: number;
+  /** In code points, from 1. */
+  column?: number;
+  placement: "exact" | "edited" | "approximate" | "gone" | "unplaced";
+  severity: "error" | "warning" | "notice";
+  tool?: string;
+  rule?: string;
+  message: string;
+  history?: "new" | "inherited" | "flaky" | "unknown";
+  job_ids?: number[];
+}
+
+/** The answer to `ci-lsp.status`. The most important findings come first. */
+export interface Report {
+  findings: Finding[];
+}
+
+/** What a server command acts on. */
+export interface Subject {
+  uri?: string;
+  finding?: string;
+  job?: number;
+  all?: boolean;
+}
+
+/** A diagnostic's `data`. */
+export interface DiagnosticData {
+  id: string;
+  rule?: string;
+}

@@ -1,0 +1,151 @@
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import * as lsp from "vscode-languageclient/node";
+import type { Doubles } from "./doubles";
+import { showMessage } from "./messages";
+import type { Status, Subject } from "./protocol";
+import { apiUrl, serverProgram, serverSettings } from "./settings";
+import type { SignIn } from "./signIn";
+
+/** The server's process, and its last word on each checkout. */
+export class Server {
+  private client: lsp.LanguageClient | undefined;
+  private lastRestart: Promise<void> = Promise.resolve();
+  private readonly statusByRoot = new Map<string, Status>();
+  private readonly changed = new vscode.EventEmitter<void>();
+
+  /** Set while the server should run and does not. */
+  isDown = false;
+  readonly onDidChange = this.changed.event;
+
+  constructor(
+    private readonly extensionPath: string,
+    private readonly log: vscode.LogOutputChannel,
+    private readonly doubles: Doubles,
+    private readonly signIn: SignIn,
+  ) {}
+
+  /** The checkouts that have a GitHub repository. */
+  get checkouts(): Status[] {
+    return [...this.statusByRoot.values()].filter((status) => status.target?.repo);
+  }
+
+  /** Why the other folders show nothing. */
+  get otherProblems(): string[] {
+    return [...this.statusByRoot.values()].flatMap((status) => (status.target?.repo ? [] : status.problems));
+  }
+
+  /** Restarts run one after another, so that there is never a second server. */
+  restart(): Promise<void> {
+    this.lastRestart = this.lastRestart.then(async () => {
+      await this.stop();
+      await this.start();
+    });
+    return this.lastRestart;
+  }
+
+  async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    this.reset(false);
+    await client?.dispose().catch((error: unknown) => {
+      this.log.info(`Stopping the server: ${String(error)}`);
+    });
+  }
+
+  async reconfigure(): Promise<void> {
+    if (this.client?.isRunning()) {
+      const settings = { "ci-lsp": serverSettings() };
+      await this.client.sendNotification(lsp.DidChangeConfigurationNotification.type, { settings });
+    }
+  }
+
+  async execute(command: string, subject: Subject): Promise<unknown> {
+    await this.lastRestart;
+    if (!this.client || this.isDown) {
+      throw new Error('The ci-lsp server is not running. Open a folder, or run "CI: Restart Server".');
+    }
+    return this.client.sendRequest(lsp.ExecuteCommandRequest.type, { command, arguments: [subject] });
+  }
+
+  private async start(): Promise<void> {
+    if (!vscode.workspace.workspaceFolders?.length) {
+      return;
+    }
+    const executable = this.executable();
+    const client = new QuietClient("ci-lsp", "ci-lsp", executable, this.clientOptions());
+    this.client = client;
+    client.onNotification("ci-lsp/status", (status: Status) => {
+      this.record(client, status);
+    });
+    client.onNotification(lsp.ShowMessageNotification.type, ({ type, message }) => {
+      showMessage(type, message);
+    });
+    client.onDidChangeState(({ newState }) => {
+      if (client === this.client && newState !== lsp.State.Running) {
+        this.reset(newState !== lsp.State.Starting);
+      }
+    });
+    try {
+      await client.start();
+    } catch {
+      this.reset(true);
+      const advice =
+        'Check the setting "ci-lsp.path", or install the extension that was built for this platform.';
+      showMessage(lsp.MessageType.Error, `Cannot run ${executable.command}. ${advice}`);
+    }
+  }
+
+  private executable(): lsp.Executable {
+    const env = { ...process.env };
+    if (apiUrl()) {
+      env.CI_LSP_API_URL = apiUrl();
+    }
+    if (this.signIn.token) {
+      env.CI_LSP_FALLBACK_TOKEN = this.signIn.token;
+    }
+    // Not in the workspace: a relative path, or any name on Windows, would find a program there.
+    return { command: serverProgram(this.extensionPath), args: ["serve"], options: { env, cwd: homedir() } };
+  }
+
+  private clientOptions(): lsp.LanguageClientOptions {
+    return {
+      documentSelector: [{ scheme: "file" }],
+      outputChannel: this.log,
+      revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
+      initializationOptions: serverSettings,
+      middleware: {
+        handleDiagnostics: (uri, diagnostics, show) => {
+          this.doubles.publish(uri, diagnostics, show);
+        },
+        workspace: { configuration: ({ items }) => items.map(serverSettings) },
+      },
+    };
+  }
+
+  private record(client: lsp.LanguageClient, status: Status): void {
+    if (client !== this.client) {
+      return;
+    }
+    if (status.removed) {
+      this.statusByRoot.delete(status.root);
+    } else {
+      this.statusByRoot.set(status.root, status);
+    }
+    this.changed.fire();
+  }
+
+  private reset(isDown: boolean): void {
+    this.isDown = isDown;
+    this.statusByRoot.clear();
+    this.doubles.clear();
+    this.changed.fire();
+  }
+}
+
+/** Only logs its errors. The library would show three pop-ups for one missing program. */
+class QuietClient extends lsp.LanguageClient {
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}
