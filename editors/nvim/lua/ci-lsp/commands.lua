@@ -23,7 +23,7 @@ end
 local function finding_at_cursor(client)
   local bufnr = vim.api.nvim_get_current_buf()
   local diagnostic = doubles.on_line(client.id, bufnr, vim.fn.line(".") - 1)[1]
-  return diagnostic and { uri = vim.uri_from_bufnr(bufnr), finding = diagnostic.data.id }
+  return diagnostic and { uri = vim.uri_from_bufnr(bufnr), finding = vim.tbl_get(diagnostic, "data", "id") }
 end
 
 ---Runs a server command on the job of that name, with or without its workflow.
