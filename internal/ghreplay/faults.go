@@ -37,6 +37,11 @@ const (
 	LinkAway FaultKind = "link-away"
 )
 
+// Known reports whether the kind is one of those above, or none.
+func (k FaultKind) Known() bool {
+	return slices.Contains([]FaultKind{"", Hang, Reset, CutBody, SignInPage, PrimaryLimit, SecondaryLimit, SingleSignOn, RedirectAway, LinkAway}, k)
+}
+
 // SingleSignOnURL is where a SingleSignOn fault sends the user.
 const SingleSignOnURL = "https://github.com/orgs/acme/sso?authorization_request=A1B2C3"
 

@@ -1,0 +1,188 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/ci-lsp/ci-lsp/internal/ghreplay"
+	"github.com/ci-lsp/ci-lsp/internal/scenario"
+	"github.com/ci-lsp/ci-lsp/internal/testenv"
+)
+
+const maxInFlight = 12
+
+func TestScenarios(t *testing.T) {
+	folder := filepath.Join(testenv.Root(), "testdata")
+	paths, _ := filepath.Glob(filepath.Join(folder, "*", "*.txtar"))
+	loose, _ := filepath.Glob(filepath.Join(folder, "*.txtar"))
+	if paths = append(paths, loose...); len(paths) == 0 {
+		t.Fatal("no scenarios in", folder)
+	}
+	for _, path := range paths {
+		name, _ := filepath.Rel(folder, path)
+		t.Run(strings.TrimSuffix(filepath.ToSlash(name), ".txtar"), func(t *testing.T) {
+			t.Parallel()
+			play(t, path)
+		})
+	}
+}
+
+// runner adds to a world the commands that drive ci-lsp and judge what it does.
+type runner struct {
+	*scenario.World
+	t      *testing.T
+	binary string
+	editor *editor
+	// counted is how many requests came before the last "forget".
+	counted int
+}
+
+func play(t *testing.T, path string) {
+	archive, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &runner{t: t, binary: testenv.Binary(t)}
+	if r.World, err = scenario.New(t.TempDir(), archive); err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	maps.Copy(r.Commands, r.editorCommands())
+	maps.Copy(r.Commands, map[string]func(scenario.Step) error{
+		"check":    r.check,
+		"ci-lsp":   r.command,
+		"file":     scenario.Usage(r.file, "PATH"),
+		"requests": scenario.Usage(r.requests, "COUNT"),
+		"forget":   r.forget,
+		"needs":    scenario.Usage(r.needs, "PROGRAM"),
+	})
+	if err := r.Play(); err != nil {
+		t.Errorf("%s: %v", filepath.Base(path), err)
+	}
+	if err := r.stop(scenario.Step{}); err != nil {
+		t.Error(err)
+	}
+	r.checkTraffic()
+	r.checkCache()
+	if t.Failed() {
+		t.Log(r.describeRequests(0))
+	}
+}
+
+func (r *runner) patience() context.Context {
+	ctx, cancel := context.WithTimeout(r.t.Context(), scenario.Patience)
+	r.t.Cleanup(cancel)
+	return ctx
+}
+
+// needs skips the scenario without a program, and puts it on PATH. "unix" stands for shell scripts and symlinks.
+func (r *runner) needs(step scenario.Step) error {
+	for _, name := range step.Args {
+		if name != "unix" {
+			r.Env["PATH"] += string(os.PathListSeparator) + filepath.Dir(testenv.Tool(r.t, name))
+		} else if runtime.GOOS == "windows" {
+			r.t.Skip("the scenario needs shell scripts or symlinks")
+		}
+	}
+	return nil
+}
+
+func (r *runner) file(step scenario.Step) error {
+	content, err := os.ReadFile(r.Path(step.Args[0]))
+	if err != nil {
+		return err
+	}
+	return sameText(step, string(content))
+}
+
+func sameText(step scenario.Step, text string) error {
+	if want := strings.Join(step.Args[1:], "") + step.Block; text != want {
+		return fmt.Errorf("the text is\n%q, not\n%q", text, want)
+	}
+	return nil
+}
+
+func (r *runner) forget(scenario.Step) error {
+	r.counted = len(r.GitHub.Requests())
+	return nil
+}
+
+func describe(request ghreplay.Request) string {
+	text := fmt.Sprintf("%s %d token:%s", request, request.Status, request.Token)
+	if request.Charged {
+		text += " charged"
+	}
+	return text
+}
+
+func (r *runner) describeRequests(from int) string {
+	var text strings.Builder
+	text.WriteString("requests:")
+	for _, request := range r.GitHub.Requests()[from:] {
+		text.WriteString("\n  " + describe(request))
+	}
+	return text.String()
+}
+
+// requests counts the requests that match a pattern: exactly N, at most <=N, or at least >=N.
+func (r *runner) requests(step scenario.Step) error {
+	pattern, err := regexp.Compile(strings.Join(step.Args[1:], " "))
+	if err != nil {
+		return err
+	}
+	want, err := strconv.Atoi(strings.TrimLeft(step.Args[0], "<>="))
+	if err != nil {
+		return err
+	}
+	count := 0
+	for _, request := range r.GitHub.Requests()[r.counted:] {
+		if pattern.MatchString(describe(request)) {
+			count++
+		}
+	}
+	if count == want || count < want && step.Args[0][0] == '<' || count > want && step.Args[0][0] == '>' {
+		return nil
+	}
+	return fmt.Errorf("there were %d", count)
+}
+
+// checkTraffic holds every scenario to the rules on requests.
+func (r *runner) checkTraffic() {
+	for _, request := range r.GitHub.Requests() {
+		if request.Unknown {
+			r.t.Errorf("a request for something that the loopback GitHub does not have: %s", request)
+		}
+		if request.Storage && request.Token != "" {
+			r.t.Errorf("a token went to the storage host: %s", request)
+		}
+	}
+	if peak := r.GitHub.Peak(); peak > maxInFlight {
+		r.t.Errorf("%d requests were in flight at once", peak)
+	}
+}
+
+func (r *runner) checkCache() {
+	_ = filepath.WalkDir(r.Env["CI_LSP_CACHE_DIR"], func(path string, _ fs.DirEntry, _ error) error {
+		content, _ := os.ReadFile(path)
+		r.checkNoSecret(path, content)
+		return nil
+	})
+}
+
+func (r *runner) checkNoSecret(where string, content []byte) {
+	for _, secret := range []string{ghreplay.Token, ghreplay.FineGrainedToken, ghreplay.Signature} {
+		if bytes.Contains(content, []byte(secret)) {
+			r.t.Errorf("%s holds the secret %s", where, secret)
+		}
+	}
+}
