@@ -40,13 +40,23 @@ func (m *memory) get(key string) ([]byte, bool) {
 	return entry.sealed, true
 }
 
+func (m *memory) newest() (heldEntry, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.recency.Len() == 0 {
+		return heldEntry{}, false
+	}
+	entry, ok := m.recency.Front().Value.(heldEntry)
+	return entry, ok
+}
+
 func (m *memory) put(key string, sealed []byte) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.remove(m.byKey[key])
 	if len(sealed) > maxHeldEntrySize {
 		return
 	}
+	m.remove(m.byKey[key])
 	if m.byKey == nil {
 		m.byKey = map[string]*list.Element{}
 	}

@@ -35,6 +35,8 @@ type Store struct {
 	maxSize  int64
 	held     memory
 	sweeping sync.Mutex
+	// flushing keeps a held entry from being written over a newer one.
+	flushing sync.RWMutex
 
 	mu       sync.Mutex
 	writeErr error
@@ -113,6 +115,8 @@ func (s *Store) Put(key string, data []byte) error {
 
 // Delete removes an entry.
 func (s *Store) Delete(key string) {
+	s.flushing.RLock()
+	defer s.flushing.RUnlock()
 	s.held.drop(key)
 	if s.homeless != nil {
 		return
@@ -124,16 +128,42 @@ func (s *Store) Delete(key string) {
 }
 
 func (s *Store) putSealed(key string, sealed []byte) error {
-	err := s.writeFile(s.entryPath(key), func(file *os.File) error {
+	return s.replace(key, sealed, func() error { return s.writeSealed(key, sealed) })
+}
+
+// replace runs write, and holds the fallback in memory if that fails.
+func (s *Store) replace(key string, fallback []byte, write func() error) error {
+	s.flushing.RLock()
+	err := write()
+	if err != nil && fallback != nil {
+		s.held.put(key, fallback)
+	} else if err == nil {
+		s.held.drop(key)
+	}
+	s.flushing.RUnlock()
+	if err == nil {
+		s.flushHeld()
+	}
+	return s.noteWrite(err)
+}
+
+func (s *Store) writeSealed(key string, sealed []byte) error {
+	return s.writeFile(s.entryPath(key), func(file *os.File) error {
 		_, err := file.Write(sealed)
 		return err
 	})
-	if err != nil {
-		s.held.put(key, sealed)
-	} else {
-		s.held.drop(key)
+}
+
+// flushHeld moves to a disk that works again what would otherwise die with the process, and hide what other processes write.
+func (s *Store) flushHeld() {
+	if _, ok := s.held.newest(); !ok {
+		return
 	}
-	return s.noteWrite(err)
+	s.flushing.Lock()
+	defer s.flushing.Unlock()
+	for entry, ok := s.held.newest(); ok && s.writeSealed(entry.key, entry.sealed) == nil; entry, ok = s.held.newest() {
+		s.held.drop(entry.key)
+	}
 }
 
 // noteWrite records how a write went, and returns its error in words for a person.

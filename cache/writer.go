@@ -50,14 +50,13 @@ func (w *Writer) Commit() error {
 	if w.spool.file == nil && w.spool.err == nil {
 		return w.store.putSealed(w.key, w.spool.buffer)
 	}
-	w.store.held.drop(w.key)
 	w.spool.flush()
 	if w.spool.err != nil {
 		return w.store.noteWrite(w.spool.err)
 	}
 	file := w.spool.file
 	w.spool.file = nil
-	return w.store.noteWrite(w.store.publish(file, w.store.entryPath(w.key)))
+	return w.store.replace(w.key, nil, func() error { return w.store.publish(file, w.store.entryPath(w.key)) })
 }
 
 // Abort drops what was written. After Commit it does nothing, so it can be deferred.
