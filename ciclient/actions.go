@@ -178,7 +178,10 @@ func (c *Client) RerunFailed(ctx context.Context, repo ci.Repo, runID int64) err
 			return struct{}{}, err
 		}
 		defer reply.Close()
-		return struct{}{}, reply.check()
+		if isMarkup(reply.discard()) {
+			return struct{}{}, webPage()
+		}
+		return struct{}{}, nil
 	})
 	return err
 }

@@ -138,6 +138,9 @@ func convertFile(body []byte, mediaType, filePath string) (page, error) {
 	if strings.Contains(mediaType, ".raw") {
 		return raw, nil
 	}
+	if mediaType == htmlMediaType {
+		return page{}, webPage()
+	}
 	var object contentJSON
 	var folder []contentJSON
 	switch isObject := json.Unmarshal(body, &object) == nil; {
@@ -152,7 +155,7 @@ func convertFile(body []byte, mediaType, filePath string) (page, error) {
 	case isObject && object.Path == filePath && object.Type != "",
 		json.Unmarshal(body, &folder) == nil && len(folder) > 0 && path.Dir(folder[0].Path) == filePath:
 		return page{}, failure(ci.NotFound, "the path is not a file")
-	case mediaType == "application/json" && (!json.Valid(body) || path.Ext(filePath) != ".json"):
+	case mediaType == "application/json" && bytes.HasPrefix(body, []byte("{")) && (!json.Valid(body) || path.Ext(filePath) != ".json"):
 		return page{}, wrongShape()
 	}
 	return raw, nil

@@ -20,9 +20,9 @@ type ignored struct{}
 func (*ignored) UnmarshalJSON([]byte) error { return nil }
 
 func decodeJSON(body []byte, into any) error {
-	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
+	body = trimLead(body)
 	switch {
-	case bytes.HasPrefix(body, []byte("<")):
+	case isMarkup(body):
 		return webPage()
 	case nestsTooDeep(body):
 		return failure(ci.TooLarge, fmt.Sprintf("the reply nests deeper than the limit of %d levels", maxNesting))
@@ -33,6 +33,11 @@ func decodeJSON(body []byte, into any) error {
 	}
 	return wrongShape()
 }
+
+func trimLead(body []byte) []byte { return bytes.TrimLeft(body, "\ufeff \t\r\n") }
+
+// isMarkup knows a sign-in page whatever its content type says. No JSON, log or zip starts as it does.
+func isMarkup(body []byte) bool { return bytes.HasPrefix(trimLead(body), []byte("<")) }
 
 func wrongShape() error { return failure(ci.BadReply, "the reply is not what GitHub's API gives") }
 

@@ -1,6 +1,7 @@
 package ciclient
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -26,13 +27,27 @@ func (c *Client) download(ctx context.Context, repo ci.Repo, reuse ci.Reuse, res
 			if err != nil {
 				return err
 			}
-			if err := reply.check(); err != nil {
+			if body, err = openDownload(reply); err != nil {
 				_ = reply.Close()
-				return err
 			}
-			body = reply
-			return nil
+			return err
 		})
 		return body, err
 	})
+}
+
+func openDownload(reply *reply) (io.ReadCloser, error) {
+	if err := reply.check(); err != nil {
+		return nil, err
+	}
+	const enoughToTell = 16
+	content := bufio.NewReader(reply)
+	// The reply gives any error again at the first Read.
+	if head, _ := content.Peek(enoughToTell); reply.isWebPage() || isMarkup(head) {
+		return nil, webPage()
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{content, reply}, nil
 }

@@ -20,28 +20,28 @@ var (
 )
 
 // explain turns a reply that is no answer into an error.
-func (s *session) explain(answer *reply, inAPI bool) error {
+func (s *session) explain(got *reply, inAPI bool) error {
 	var said struct {
 		Message          string `json:"message"`
 		DocumentationURL string `json:"documentation_url"`
 	}
-	body := answer.discard()
-	status := strings.TrimSpace(fmt.Sprintf("%d %s", answer.status, http.StatusText(answer.status)))
+	body := got.discard()
+	status := strings.TrimSpace(fmt.Sprintf("%d %s", got.status, http.StatusText(got.status)))
 	if !inAPI {
-		return downloadFailure(answer.status, status)
+		return downloadFailure(got.status, status)
 	}
-	if json.Unmarshal(body, &said) != nil && answer.mediaType() != "text/html" && rateLimitWords.Match(body) {
+	if json.Unmarshal(body, &said) != nil && !got.isWebPage() && rateLimitWords.Match(body) {
 		said.Message = "rate limit exceeded"
 	}
 	detail := cmp.Or(s.safeDetail(said.Message), status)
 
-	spent := answer.header.Get("Retry-After") != "" || answer.header.Get("X-RateLimit-Remaining") == "0"
-	if answer.status == http.StatusTooManyRequests ||
-		answer.status == http.StatusForbidden && (spent || rateLimitWords.MatchString(said.Message+" "+said.DocumentationURL)) {
-		return s.host.budget(s.token).limited(answer.header, detail)
+	spent := got.header.Get("Retry-After") != "" || got.header.Get("X-RateLimit-Remaining") == "0"
+	if got.status == http.StatusTooManyRequests ||
+		got.status == http.StatusForbidden && (spent || rateLimitWords.MatchString(said.Message+" "+said.DocumentationURL)) {
+		return s.host.budget(s.token).limited(got.header, detail)
 	}
-	cause := causeOfStatus(answer.status)
-	switch sso := answer.header.Get("X-GitHub-SSO"); {
+	cause := causeOfStatus(got.status)
+	switch sso := got.header.Get("X-GitHub-SSO"); {
 	case cause == ci.BadToken && s.token.absent():
 		return failure(ci.NoToken, detail)
 	case cause == ci.BadToken:
@@ -50,7 +50,7 @@ func (s *session) explain(answer *reply, inAPI bool) error {
 		return failure(cause, status)
 	case isRefusal(cause) && strings.HasPrefix(sso, "required"):
 		return &ci.ProviderError{Cause: ci.NeedsSSO, Detail: detail, URL: s.ssoURL(sso)}
-	case cause == ci.Forbidden && answer.mediaType() == "text/html":
+	case cause == ci.Forbidden && got.isWebPage():
 		// A proxy's refusal ends when the user signs in or changes network, so it must not stand for an hour.
 		return webPage()
 	}

@@ -28,12 +28,17 @@ type login struct {
 	token      token
 	lookedAt   time.Time
 	hostsStamp string
-	rejected   token
-	rejectedAt time.Time
+	// rejectedAt has the latest 401 of each token, by its id.
+	rejectedAt map[string]time.Time
+	// unproven is set while the token is a rejected one's replacement that GitHub has not yet accepted.
+	unproven bool
 }
 
 func newLogin(hostName string, now func() time.Time) *login {
-	return &login{hostName: hostName, now: now, trial: semaphore.NewWeighted(1), lock: semaphore.NewWeighted(1)}
+	return &login{
+		hostName: hostName, now: now, rejectedAt: map[string]time.Time{},
+		trial: semaphore.NewWeighted(1), lock: semaphore.NewWeighted(1),
+	}
 }
 
 // current gives the token to use, which may be absent or rejected.
@@ -52,68 +57,64 @@ func (l *login) current(ctx context.Context, asked time.Time) (token, error) {
 
 func (l *login) look(ctx context.Context) {
 	stamp := ghHostsStamp()
-	found := findToken(ctx, l.hostName, l.rejected)
+	found := findToken(ctx, l.hostName, l.isRejected)
 	if ctx.Err() != nil {
 		return
 	}
 	l.token, l.lookedAt, l.hostsStamp = found, l.now(), stamp
 }
 
-func (l *login) isRejected(t token) bool { return !t.absent() && t.id == l.rejected.id }
+func (l *login) isRejected(t token) bool { return !l.rejectedAt[t.id].IsZero() }
 
-// permit says whether the token may be sent. Call done once any rejection has been reported.
-func (l *login) permit(ctx context.Context, t token, asked time.Time) (done func(accepted bool), err error) {
+// permit says whether the token may be sent. Call done after report.
+func (l *login) permit(ctx context.Context, t token, asked time.Time) (done func(), err error) {
 	if !t.wellFormed() {
 		return nil, failure(ci.BadSetup, fmt.Sprintf("the token from %s holds characters that no token has", t.source))
 	}
-	if rejected, _ := l.standing(ctx, t); !rejected {
-		return func(bool) {}, nil
+	if at, err := l.lastRejection(ctx, t); err != nil || at.IsZero() {
+		return func() {}, err
 	}
 	if err := l.trial.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	rejected, at := l.standing(ctx, t)
-	if rejected && asked.After(at) {
-		return l.endTrial, nil
+	at, err := l.lastRejection(ctx, t)
+	if !at.IsZero() && asked.After(at) {
+		return func() { l.trial.Release(1) }, nil
 	}
 	l.trial.Release(1)
-	if rejected {
+	if !at.IsZero() {
 		return nil, rejection(t)
 	}
-	return func(bool) {}, nil
+	return func() {}, err
 }
 
-func (l *login) standing(ctx context.Context, t token) (rejected bool, at time.Time) {
-	if l.lock.Acquire(ctx, 1) != nil {
-		// The request is about to fail with the context's error.
-		return false, time.Time{}
+func (l *login) lastRejection(ctx context.Context, t token) (time.Time, error) {
+	if err := l.lock.Acquire(ctx, 1); err != nil {
+		return time.Time{}, err
 	}
 	defer l.lock.Release(1)
-	return l.isRejected(t), l.rejectedAt
+	return l.rejectedAt[t.id], nil
 }
 
-func (l *login) endTrial(accepted bool) {
-	defer l.trial.Release(1)
-	if accepted && l.lock.Acquire(context.Background(), 1) == nil {
-		defer l.lock.Release(1)
-		l.rejected = token{}
-	}
-}
-
-// reject records a 401. The first one for a token has gh asked again.
-func (l *login) reject(ctx context.Context, t token) {
+// report takes in how a request that began at sentAt went. A token's first 401 has gh asked again.
+func (l *login) report(ctx context.Context, t token, sentAt time.Time, outcome error) {
 	if l.lock.Acquire(ctx, 1) != nil {
 		return
 	}
 	defer l.lock.Release(1)
-	if t.id != l.token.id {
-		return
+	switch cause := ci.CauseOf(outcome); {
+	case cause == ci.BadToken:
+		renew := t.id == l.token.id && !l.isRejected(t) && !l.unproven
+		l.rejectedAt[t.id] = l.now()
+		if renew {
+			// Should the context end first, the next request looks instead.
+			l.unproven, l.lookedAt = true, time.Time{}
+			l.look(ctx)
+		}
+	case (outcome == nil || isRefusal(cause)) && !sentAt.Before(l.rejectedAt[t.id]):
+		delete(l.rejectedAt, t.id)
+		l.unproven = l.unproven && t.id != l.token.id
 	}
-	if !l.isRejected(t) {
-		l.rejected = t
-		l.look(ctx)
-	}
-	l.rejectedAt = l.now()
 }
 
 func rejection(t token) *ci.ProviderError {

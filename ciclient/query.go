@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/gob"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
 )
@@ -64,16 +65,14 @@ func (a answer) settled() bool {
 	return !slices.ContainsFunc(a.Pages, func(p page) bool { return p.Unsettled })
 }
 
-func (a answer) equal(other answer) bool {
-	return a.Witness == other.Witness && slices.EqualFunc(a.Pages, other.Pages, func(p, q page) bool {
-		return p.ETag == q.ETag && p.Next == q.Next && bytes.Equal(p.Value, q.Value)
-	})
-}
-
-// confirmation says when GitHub last vouched for an answer. It is kept apart so that a 304 rewrites nothing large.
-type confirmation struct {
-	Mark string
-	At   time.Time
+func (a answer) digest() string {
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%q", a.Witness)
+	for _, p := range a.Pages {
+		fmt.Fprintf(sum, "%q %q %d", p.ETag, p.Next, len(p.Value))
+		sum.Write(p.Value)
+	}
+	return hex.EncodeToString(sum.Sum(nil))
 }
 
 // ask answers a query from the cache or from GitHub, as reuse says. The answer has at least one page, and must not be changed.
@@ -115,27 +114,31 @@ func (s *session) fetchImmutable(ctx context.Context, q query) (fresh answer, er
 
 func (s *session) revalidate(ctx context.Context, q query, name string) (fresh answer, err error) {
 	answerKey, confirmationKey := s.key("answer", name), s.key("confirmation", name)
-	stored, confirmed := s.loadAnswer(answerKey), load[confirmation](s.store, confirmationKey)
-	sameMark := len(stored.Pages) > 0 && !confirmed.At.IsZero() && confirmed.Mark == s.reuse.Mark
-	if sameMark && s.now().Sub(confirmed.At).Abs() < s.reuse.For {
+	stored, confirmed := s.loadAnswer(answerKey), load[confirmations](s.store, confirmationKey)
+	storedDigest := stored.digest()
+	if confirmed.Digest != storedDigest {
+		confirmed = confirmations{}
+	}
+	if confirmed.vouchFor(s.reuse, s.now()) {
 		return stored, nil
 	}
+	sameMark := confirmed.index(s.reuse.Mark) >= 0
 	err = s.unlessRefused(ctx, q.resource, q.needs, func() error {
 		fresh, err = s.fetchPages(ctx, q, stored, sameMark && !s.reuse.Retry)
 		return err
 	})
 	if err != nil {
-		if !confirmed.At.IsZero() && isRefusal(ci.CauseOf(err)) {
+		if confirmed.Digest != "" && isRefusal(ci.CauseOf(err)) {
 			s.store.Delete(confirmationKey)
 		}
 		return answer{}, err
 	}
-	changed := !fresh.equal(stored)
-	if changed && !s.saveAnswer(answerKey, fresh) {
-		// A confirmation would vouch for the older answer that is still there.
-		s.store.Delete(confirmationKey)
-	} else if changed || !sameMark || s.reuse.For > 0 {
-		save(s.store, confirmationKey, confirmation{Mark: s.reuse.Mark, At: s.now()})
+	digest := fresh.digest()
+	if digest != storedDigest {
+		s.saveAnswer(answerKey, fresh)
+	}
+	if digest != storedDigest || !sameMark || s.reuse.For > 0 {
+		save(s.store, confirmationKey, confirmed.with(digest, s.reuse.Mark, s.now()))
 	}
 	return fresh, nil
 }
@@ -148,11 +151,9 @@ func (c *Client) loadAnswer(key string) answer {
 	return stored
 }
 
-// saveAnswer reports whether the answer can be read back, from the disk or from the store's memory.
-func (c *Client) saveAnswer(key string, fresh answer) bool {
+func (c *Client) saveAnswer(key string, fresh answer) {
 	var data bytes.Buffer
-	if gob.NewEncoder(&data).Encode(fresh) != nil {
-		return false
+	if gob.NewEncoder(&data).Encode(fresh) == nil {
+		_ = c.store.Put(key, data.Bytes())
 	}
-	return c.store.Put(key, data.Bytes()) == nil || c.loadAnswer(key).equal(fresh)
 }

@@ -14,8 +14,6 @@ const (
 	refusalStands = time.Hour
 	// firstLogWait is how long a log's first 404 stands, since the log may still be on its way. Each further one stands four times as long.
 	firstLogWait = 15 * time.Second
-	// maxRefusalMarks lets several checkouts of one repository each keep their refusal.
-	maxRefusalMarks = 32
 )
 
 // permission is a kind of data that a token may be denied as a whole.
@@ -106,7 +104,7 @@ func (s *session) rememberRefusal(resource string, needs permission, ask func() 
 
 func (s *session) standingRefusal(own []refusal, denied refusal) error {
 	// A retry overrules only what was known when the user asked for it.
-	stands := func(r refusal) bool { return r.stands(s.now()) && !(s.reuse.Retry && !r.At.After(s.asked)) }
+	stands := func(r refusal) bool { return r.stands(s.now()) && (!s.reuse.Retry || r.At.After(s.asked)) }
 	for _, r := range own {
 		if r.Failure.Cause == ci.Expired || r.Mark == s.reuse.Mark && stands(r) {
 			return &r.Failure
@@ -130,5 +128,5 @@ func (s *session) withRefusal(own []refusal, refused *ci.ProviderError, needs pe
 		}
 	}
 	own = slices.DeleteFunc(own, func(r refusal) bool { return r.Mark == next.Mark || !r.stands(s.now()) })
-	return append([]refusal{next}, own[:min(len(own), maxRefusalMarks-1)]...)
+	return append([]refusal{next}, own[:min(len(own), maxMarks-1)]...)
 }

@@ -36,11 +36,11 @@ func (s *session) send(ctx context.Context, r request) (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	answer, err := s.sendWithToken(ctx, watch, r)
+	got, err := s.sendWithToken(ctx, watch, r)
 	if err != nil {
 		watch.end()
 	}
-	return answer, err
+	return got, err
 }
 
 // sendWithToken runs once a slot is free, so a request that queued obeys what the ones before it learnt.
@@ -49,13 +49,11 @@ func (s *session) sendWithToken(ctx context.Context, watch *watch, r request) (*
 	if err != nil {
 		return nil, err
 	}
-	answer, err := s.follow(watch, r)
-	cause := ci.CauseOf(err)
-	if cause == ci.BadToken {
-		s.host.login.reject(ctx, s.token)
-	}
-	done(err == nil || isRefusal(cause))
-	return answer, err
+	defer done()
+	sentAt := s.now()
+	got, err := s.follow(watch, r)
+	s.host.login.report(ctx, s.token, sentAt, err)
+	return got, err
 }
 
 // follow takes redirects by hand. net/http would keep the token across a change of port, and quote signed URLs in errors.
@@ -70,19 +68,19 @@ func (s *session) follow(watch *watch, r request) (*reply, error) {
 		if !inAPI && (!r.download || !s.host.mayDownloadFrom(target)) {
 			return nil, failure(ci.BadReply, "the reply points away from the API, to "+target.Scheme+"://"+target.Host)
 		}
-		answer, err := s.exchange(watch, r, target, inAPI)
+		got, err := s.exchange(watch, r, target, inAPI)
 		if err != nil {
 			return nil, err
 		}
-		if answer.status/100 == 2 || answer.status == http.StatusNotModified && r.etag != "" {
-			return answer, nil
+		if got.status/100 == 2 || got.status == http.StatusNotModified && r.etag != "" {
+			return got, nil
 		}
-		next, err := target.Parse(answer.header.Get("Location"))
-		if answer.status/100 != 3 || err != nil || answer.header.Get("Location") == "" {
-			return nil, s.explain(answer, inAPI)
+		next, err := target.Parse(got.header.Get("Location"))
+		if got.status/100 != 3 || err != nil || got.header.Get("Location") == "" {
+			return nil, s.explain(got, inAPI)
 		}
-		answer.discard()
-		if inAPI && s.host.owns(next) && answer.status != http.StatusFound && answer.status != http.StatusSeeOther {
+		got.discard()
+		if inAPI && s.host.owns(next) && got.status != http.StatusFound && got.status != http.StatusSeeOther {
 			s.noteMove(target, next)
 		}
 		target = next

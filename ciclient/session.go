@@ -1,6 +1,7 @@
 package ciclient
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -60,7 +61,7 @@ func (c *Client) newSession(ctx context.Context, repo ci.Repo, reuse ci.Reuse) (
 	}
 	s := &session{Client: c, host: h, repo: repo, reuse: reuse}
 	if reuse.Retry {
-		s.asked = c.now()
+		s.asked = cmp.Or(reuse.AskedAt, c.now())
 	}
 	s.token, err = h.login.current(ctx, s.asked)
 	return s, err

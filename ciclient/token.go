@@ -56,7 +56,7 @@ func (t token) redact(text string) string {
 
 // findToken looks where gh does, in gh's order. It passes over a rejected token in hosts.yml,
 // because gh renews an expiring token only when it is run.
-func findToken(ctx context.Context, hostName string, rejected token) token {
+func findToken(ctx context.Context, hostName string, isRejected func(token) bool) token {
 	variables := []string{"GH_TOKEN", "GITHUB_TOKEN"}
 	if auth.IsEnterprise(hostName) {
 		variables = []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}
@@ -68,7 +68,7 @@ func findToken(ctx context.Context, hostName string, rejected token) token {
 	}
 	secret, _ := readGhHosts().Get([]string{hostName, "oauth_token"})
 	written := newToken(secret, fromGh)
-	if !written.absent() && written.id != rejected.id {
+	if !written.absent() && !isRejected(written) {
 		return written
 	}
 	if found := askGh(ctx, hostName); !found.absent() {

@@ -11,6 +11,8 @@ type Reuse struct {
 	For time.Duration
 	// Retry asks again despite a stored refusal, because the user asked.
 	Retry bool
+	// AskedAt is when the user asked. Requests that share it run gh, and try a rejected token, once between them.
+	AskedAt time.Time
 }
 
 // Forever is the Reuse.For of an answer that cannot change.
