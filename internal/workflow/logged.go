@@ -17,6 +17,8 @@ type Logged struct {
 	Script string
 	Start  time.Time
 	Failed bool
+	// Inner is set where the log marks the step as an action's own.
+	Inner bool
 }
 
 // Align finds the definition of each step of a log. An entry is nil where that is in doubt.
@@ -56,7 +58,7 @@ func (j *Job) weigh(logged []Logged) [][]int {
 	for i, entry := range logged {
 		weights[i] = make([]int, len(j.steps))
 		for k, step := range j.steps {
-			if ran[step].State != ci.Skipped {
+			if ran[step].State != ci.Skipped && !entry.Inner {
 				weights[i][k] = step.weigh(entry, ran[step])
 			}
 		}

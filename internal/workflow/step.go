@@ -164,3 +164,13 @@ func (j *Job) byNumber(number int, candidates []int) (best *Step) {
 	}
 	return best
 }
+
+// Dirs lists the working directories of the job's scripts, with "" for the root.
+func (j *Job) Dirs() (dirs []string) {
+	for _, step := range j.steps {
+		if (step.Uses == "" || step.Dir != "") && !slices.Contains(dirs, step.Dir) {
+			dirs = append(dirs, step.Dir)
+		}
+	}
+	return dirs
+}

@@ -1,0 +1,142 @@
+package findings
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/patch"
+)
+
+// maxRelated is how many related places a finding keeps.
+const maxRelated = 50
+
+// combine takes the best report as it is, and fills its gaps from the others.
+func (g *group) combine(texts map[string][]byte) ci.Finding {
+	if len(g.reports) == 1 {
+		return *g.first().Finding
+	}
+	slices.SortFunc(g.reports, func(a, b *report) int {
+		return cmp.Or(
+			falseFirst(a.Outdated != "", b.Outdated != ""),
+			falseFirst(a.Approximate, b.Approximate),
+			falseFirst(a.Origin != ci.FromAnnotation, b.Origin != ci.FromAnnotation),
+			cmp.Compare(a.order, b.order),
+		)
+	})
+	best := g.first()
+	f := *best.Finding
+	f.Related = slices.Clone(f.Related)
+	for _, other := range g.reports[1:] {
+		if other.Origin == f.Origin && other.Severity.Rank() < f.Severity.Rank() {
+			f.Severity = other.Severity
+		}
+		takeRule(&f, other.Finding)
+		takePlace(&f, other.Finding, best.anchor == other.anchor)
+		takeEvidence(&f, other.Finding)
+		takeRelated(&f, other.Finding)
+		if f.Fix == nil {
+			f.Fix = movedFix(other.Finding, f.Location, texts)
+		}
+	}
+	f.Jobs = g.jobs()
+	return f
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// jobs are in the order of the input, but for the job whose log Finding.LogLine counts in.
+func (g *group) jobs() (jobs []int64) {
+	lead := g.reports[max(0, slices.IndexFunc(g.reports, func(r *report) bool { return r.LogLine != 0 }))]
+	inOrder := slices.SortedFunc(slices.Values(g.reports), func(a, b *report) int {
+		return cmp.Or(falseFirst(a != lead, b != lead), cmp.Compare(a.order, b.order))
+	})
+	seen := map[int64]bool{}
+	for _, r := range inOrder {
+		for _, job := range r.Jobs {
+			if !seen[job] {
+				seen[job], jobs = true, append(jobs, job)
+			}
+		}
+	}
+	return jobs
+}
+
+func takeRule(f, other *ci.Finding) {
+	// An annotation's tool is often inferred, and a log or a report knows.
+	if other.Tool != "" && (f.Tool == "" || f.Tool == "flake8" && other.Tool == "ruff") {
+		f.Tool = other.Tool
+	}
+	if f.Rule == "" && other.Rule != "" {
+		f.Tool, f.Rule = cmp.Or(other.Tool, f.Tool), other.Rule
+	}
+	f.Help, f.RuleURL = cmp.Or(f.Help, other.Help), cmp.Or(f.RuleURL, other.RuleURL)
+}
+
+func takePlace(f, other *ci.Finding, sameLine bool) {
+	sameText := f.Path == other.Path && f.Text == other.Text
+	switch {
+	case sameLine && sameText && other.Column != 0 && (f.Column == 0 || f.Column == other.Column && f.EndLine == 0):
+		f.Span = other.Span
+	case !sameLine && f.Origin == ci.FromAnnotation && other.Origin == ci.FromLog && other.Test != nil && f.Approximate == other.Approximate:
+		// The log's finding is on the failing line of the test's own file.
+		f.Location = other.Location
+	}
+}
+
+func takeEvidence(f, other *ci.Finding) {
+	if f.LogLine == 0 && other.LogLine != 0 {
+		f.LogLine, f.Excerpt = other.LogLine, other.Excerpt
+	}
+	if len(f.Excerpt) == 0 {
+		f.Excerpt = other.Excerpt
+	}
+	// A log names a test as its runner takes it.
+	if f.Test == nil || f.Origin != ci.FromLog && other.Origin == ci.FromLog && other.Test != nil {
+		f.Test, f.Repro.Test = other.Test, cmp.Or(other.Repro.Test, f.Repro.Test)
+	}
+	if f.Repro.Step == "" {
+		f.Repro.Step, f.Repro.Dir = other.Repro.Step, other.Repro.Dir
+	}
+	f.Repro.Test = cmp.Or(f.Repro.Test, other.Repro.Test)
+	f.Details, f.URL = cmp.Or(f.Details, other.Details), cmp.Or(f.URL, other.URL)
+}
+
+// takeRelated compares without lines, since the same frame is on another line in another tested text.
+func takeRelated(f, other *ci.Finding) {
+	own := len(f.Related)
+	for _, related := range other.Related {
+		known := slices.ContainsFunc(f.Related[:own], func(r ci.Related) bool {
+			return r.Path == related.Path && r.Message == related.Message && (r.Text != related.Text || r.Line == related.Line)
+		})
+		if !known && len(f.Related) < maxRelated {
+			f.Related = append(f.Related, related)
+		}
+	}
+}
+
+// movedFix is a report's fix, for the text that the merged finding stands in.
+func movedFix(from *ci.Finding, to ci.Location, texts map[string][]byte) *ci.Fix {
+	if from.Fix == nil || from.Path != to.Path {
+		return nil
+	}
+	if from.Text == to.Text {
+		return from.Fix
+	}
+	moved := ci.Fix{Title: from.Fix.Title, Hunks: slices.Clone(from.Fix.Hunks)}
+	for i := range moved.Hunks {
+		moved.Hunks[i].Line += to.Line - from.Line
+	}
+	if text, ok := texts[to.Text]; !ok || !patch.Verify(&moved, text) {
+		return nil
+	}
+	return &moved
+}

@@ -1,0 +1,163 @@
+package findings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+// maxListedValues is how many values a sentence names before it only counts the jobs.
+const maxListedValues = 3
+
+// Confine sets Confined on each finding that only a part of a matrix has. A job speaks against a finding
+// only if it passed or failed, so one whose evidence has not been read should be given the state Unknown.
+func Confine(found []ci.Finding, jobs []ci.Job) {
+	matrices := matricesOf(jobs)
+	said := map[string]string{}
+	for i := range found {
+		key := fmt.Sprint(found[i].Jobs)
+		if _, ok := said[key]; !ok {
+			said[key] = confined(found[i].Jobs, matrices)
+		}
+		found[i].Confined = said[key]
+	}
+}
+
+// A cell is one job of a matrix.
+type cell struct {
+	values []string
+	ids    []int64
+	// tested is set once the job has run to a verdict.
+	tested bool
+}
+
+// A matrix holds the jobs of one definition. Runs of one workflow for two events share it.
+type matrix struct{ cells []*cell }
+
+func matricesOf(jobs []ci.Job) map[int64]*matrix {
+	byJob, byShape, cells := map[int64]*matrix{}, map[string]*matrix{}, map[string]*cell{}
+	for _, job := range jobs {
+		shape, values := splitName(job)
+		if len(values) == 0 || job.State == ci.Skipped {
+			continue
+		}
+		shape = fmt.Sprint(job.Workflow, "\x00", job.WorkflowPath, "\x00", shape)
+		if byShape[shape] == nil {
+			byShape[shape] = &matrix{}
+		}
+		m, c := byShape[shape], cells[shape+job.Name]
+		if c == nil {
+			c = &cell{values: values}
+			cells[shape+job.Name], m.cells = c, append(m.cells, c)
+		}
+		c.ids = append(c.ids, job.ID)
+		c.tested = c.tested || job.State == ci.Passed || job.State == ci.Failed
+		byJob[job.ID] = m
+	}
+	return byJob
+}
+
+// splitName parts what the jobs of a matrix share from their values. A default name has those in brackets.
+// In a name made by an expression any word may be one, and the jobs are known by having the same steps.
+func splitName(job ci.Job) (shape string, values []string) {
+	if before, rest, ok := strings.Cut(job.Name, " ("); ok {
+		if end := strings.LastIndex(rest, ")"); end >= 0 {
+			return before + "\x00" + rest[end+1:], strings.Split(rest[:end], ", ")
+		}
+	}
+	// With fewer steps than these, jobs that have nothing to do with each other look alike.
+	const minSteps = 4
+	if values = strings.Fields(job.Name); len(values) < 2 || len(job.Steps) < minSteps {
+		return "", nil
+	}
+	var steps []string
+	for _, step := range job.Steps {
+		words := slices.DeleteFunc(strings.Fields(step.Name), func(word string) bool { return slices.Contains(values[1:], word) })
+		steps = append(steps, strings.Join(words, " "))
+	}
+	return fmt.Sprint(values[0], len(values), steps), values
+}
+
+func confined(jobs []int64, matrices map[int64]*matrix) string {
+	if len(jobs) == 0 || matrices[jobs[0]] == nil {
+		return ""
+	}
+	m, reported := matrices[jobs[0]], map[int64]bool{}
+	for _, job := range jobs {
+		if matrices[job] != m {
+			return ""
+		}
+		reported[job] = true
+	}
+	var with, without, untested []*cell
+	for _, c := range m.cells {
+		switch {
+		case slices.ContainsFunc(c.ids, func(id int64) bool { return reported[id] }):
+			with = append(with, c)
+		case c.tested:
+			without = append(without, c)
+		default:
+			untested = append(untested, c)
+		}
+	}
+	if len(without) == 0 {
+		return ""
+	}
+	sentence := "only on " + m.describe(with, without)
+	if len(untested) > 0 {
+		sentence += fmt.Sprintf(" (not known for %s)", count(len(untested), "other job"))
+	}
+	return sentence
+}
+
+// describe names the values that tell the jobs with a finding from those without.
+func (m *matrix) describe(with, without []*cell) string {
+	var common []int
+	for axis := range with[0].values {
+		if values := valuesOn(with, axis); len(values) == 1 && !slices.Equal(values, valuesOn(without, axis)) {
+			common = append(common, axis)
+		}
+	}
+	picks := func(c *cell) bool {
+		return !slices.ContainsFunc(common, func(axis int) bool { return c.value(axis) != with[0].values[axis] })
+	}
+	if len(common) > 0 && !slices.ContainsFunc(without, picks) {
+		var values []string
+		for _, axis := range common {
+			values = append(values, with[0].values[axis])
+		}
+		return strings.Join(values, ", ")
+	}
+	for axis := range with[0].values {
+		values := valuesOn(with, axis)
+		if len(values) <= maxListedValues && !slices.ContainsFunc(without, func(c *cell) bool { return slices.Contains(values, c.value(axis)) }) {
+			return strings.Join(values, " and ")
+		}
+	}
+	return fmt.Sprintf("%d of the matrix's %d jobs", len(with), len(m.cells))
+}
+
+func (c *cell) value(axis int) string {
+	if axis >= len(c.values) {
+		return ""
+	}
+	return c.values[axis]
+}
+
+func valuesOn(cells []*cell, axis int) (values []string) {
+	for _, c := range cells {
+		if !slices.Contains(values, c.value(axis)) && len(values) <= maxListedValues {
+			values = append(values, c.value(axis))
+		}
+	}
+	return values
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,54 @@
+package findings
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/track"
+)
+
+// identify gives each finding an ID that outlives a refresh and a new run. So an ID owes nothing to
+// the job, to the line's number, or to the tool and rule, which a log may supply later.
+func identify(found []ci.Finding, texts map[string][]byte) {
+	order := make([]*ci.Finding, len(found))
+	for i := range found {
+		order[i] = &found[i]
+	}
+	// Look-alikes are numbered from the top of the file, whichever job ended first.
+	slices.SortStableFunc(order, func(a, b *ci.Finding) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Rule, b.Rule))
+	})
+	lines := map[string][]string{}
+	seen, taken := map[string]int{}, map[string]bool{}
+	for _, f := range order {
+		c := claimOf(f)
+		identity := f.Path + "\x00" + c.test
+		if f.Test == nil {
+			if lines[f.Text] == nil {
+				lines[f.Text] = track.Lines(texts[f.Text])
+			}
+			identity += c.message + "\x00" + codeOf(lines[f.Text], f.Line)
+		}
+		for f.ID = ""; f.ID == "" || taken[f.ID]; seen[identity]++ {
+			sum := sha256.Sum256(fmt.Append([]byte(identity), "\x00", seen[identity]))
+			f.ID = hex.EncodeToString(sum[:4])
+		}
+		taken[f.ID] = true
+	}
+}
+
+// maxIdentifyingCode is in bytes: a minified file has thousands of findings on one huge line.
+const maxIdentifyingCode = 200
+
+func codeOf(lines []string, line int) string {
+	if line < 1 || line > len(lines) {
+		return ""
+	}
+	code := strings.TrimSpace(lines[line-1])
+	return code[:min(len(code), maxIdentifyingCode)]
+}

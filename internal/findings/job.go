@@ -1,0 +1,174 @@
+// Package findings turns what one job left behind into findings, and merges the findings of many.
+// It does no I/O but through the Tree that it is given.
+package findings
+
+import (
+	"slices"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/joblog"
+	"github.com/ci-lsp/ci-lsp/internal/logscan"
+	"github.com/ci-lsp/ci-lsp/internal/patch"
+	"github.com/ci-lsp/ci-lsp/internal/pathmap"
+	"github.com/ci-lsp/ci-lsp/internal/repro"
+	"github.com/ci-lsp/ci-lsp/internal/workflow"
+)
+
+// A Tree is the repository as a job tested it.
+type Tree struct {
+	Index *pathmap.Index
+	// Read may be slow.
+	Read func(path string) ([]byte, bool)
+}
+
+// Evidence is what a job left behind.
+type Evidence struct {
+	Repo        ci.Repo
+	Job         ci.Job
+	Annotations []ci.Annotation
+	// Log may be nil.
+	Log *logscan.Log
+}
+
+// A Result is what one job says.
+type Result struct {
+	// Findings have no ID and no Location.Text yet.
+	Findings []ci.Finding
+	// Problems are sentences, each on something that is missing.
+	Problems []string
+	// Cut is set when the job may have reported more than Findings holds.
+	Cut bool
+}
+
+// A reading is the work on one job.
+type reading struct {
+	Evidence
+	tree Tree
+	// definition is nil where the workflow could not be read, and unreadable then says why.
+	definition *workflow.Job
+	unreadable error
+	steps
+	messages []*message
+	// located is every finding of the log, whether or not it counts.
+	located []logscan.Located
+	result  Result
+}
+
+// OfJob gives a job's findings. A job that failed always has an error among them.
+func OfJob(evidence Evidence, tree Tree) Result {
+	r := &reading{Evidence: evidence, tree: tree}
+	r.Annotations = slices.DeleteFunc(slices.Clone(r.Annotations), func(a ci.Annotation) bool { return fileless(a) && isCancellation(a.Message) })
+	if len(r.Annotations) == 0 && r.Job.State != ci.Failed {
+		return Result{}
+	}
+	if r.ofActions() {
+		r.definition, r.unreadable = workflow.Find(tree.Read, r.Job)
+	}
+	r.findSteps()
+	r.readLog()
+	capped := r.ofActions() && Capped(evidence.Annotations)
+	r.addSourceFindings(r.Job.State == ci.Failed || capped)
+	r.addFileless()
+	r.addFailures()
+	if capped {
+		r.addMissing()
+	}
+	for i := range r.result.Findings {
+		f := &r.result.Findings[i]
+		f.Jobs, f.URL, f.Commit = []int64{r.Job.ID}, r.Job.URL, r.Job.Commit
+		if f.Test != nil && !f.Unplaced {
+			f.Repro.Test = repro.Command(f, tree.Index)
+		}
+	}
+	return r.result
+}
+
+func (r *reading) ofActions() bool { return r.Job.Kind != ci.CheckJob && r.Job.Kind != ci.StatusJob }
+
+func fileless(a ci.Annotation) bool { return a.Path == ".github" || a.Path == "" }
+
+func (r *reading) add(f ci.Finding) { r.result.Findings = append(r.result.Findings, f) }
+
+// addSourceFindings adds the findings that name a file, each once. Unless wholeLog is set, the log only fills in what annotations lack.
+func (r *reading) addSourceFindings(wholeLog bool) {
+	var found []ci.Finding
+	var from []*step
+	for i, a := range r.Annotations {
+		if fileless(a) {
+			continue
+		}
+		printed := r.messageOf(i)
+		f, at := readAnnotation(a, r.Job), r.stepOf(a, printed)
+		// The log may know the folder that the annotation's path lacks.
+		if r.resolve(&f, printed, at); !f.Unplaced || printed == nil || printed.finding == nil {
+			found, from = append(found, f), append(from, at)
+		}
+	}
+	annotated := len(found)
+	wanted := map[*logscan.Located]bool{}
+	for _, m := range r.messages {
+		wanted[m.finding] = wanted[m.finding] || m.annotation >= 0
+	}
+	for _, l := range r.located {
+		found, from = append(found, r.withSoundFix(l.Finding)), append(from, r.logged[l.Step])
+	}
+	for _, g := range groupsOf(found, nil) {
+		counts := slices.ContainsFunc(g.reports, func(p *report) bool { return p.order < annotated || wanted[&r.located[p.order-annotated]] })
+		if !counts && !wholeLog {
+			continue
+		}
+		f := g.combine(nil)
+		for _, p := range g.reports {
+			from[p.order].record(&f, len(r.result.Findings))
+		}
+		r.add(f)
+	}
+}
+
+// withSoundFix drops a fix that the log has damaged.
+func (r *reading) withSoundFix(f ci.Finding) ci.Finding {
+	if f.Fix != nil {
+		if text, ok := r.tree.Read(f.Path); !ok || !patch.Verify(f.Fix, text) {
+			f.Fix = nil
+		}
+	}
+	return f
+}
+
+// resolve turns an annotation's path into a file of the repository.
+func (r *reading) resolve(f *ci.Finding, printed *message, at *step) {
+	hints, given := r.hints(printed, at, f.Path), f.Path
+	file, ok := r.tree.Index.Resolve(given, hints)
+	if !ok && r.tree.Index.Has(given) {
+		// The runner has made the path relative to the repository itself.
+		file, ok = given, true
+	}
+	if f.Unplaced = !ok; !ok {
+		return
+	}
+	if f.Path = file; f.Test != nil {
+		if suite, ok := r.tree.Index.Resolve(f.Test.Suite, hints); ok {
+			f.Test.Suite = suite
+		}
+	}
+}
+
+func (r *reading) hints(printed *message, at *step, file string) pathmap.Hints {
+	if printed != nil {
+		return r.Log.Hints(printed.logStep, r.dirOf(printed.logStep))
+	}
+	var hints pathmap.Hints
+	if r.Log != nil {
+		hints = r.Log.Hints(-1, "")
+	}
+	if at != nil && at.defined != nil {
+		// The workflow's script tells what the log's would have.
+		stand := logscan.Log{Job: joblog.Job{Steps: []joblog.Step{{Script: at.defined.Script}}}}
+		hints.StepDirs = stand.Hints(0, at.defined.Dir).StepDirs
+	} else if r.definition != nil {
+		if dirs := r.definition.Dirs(); len(dirs) == 1 || !r.tree.Index.Has(file) {
+			hints.StepDirs = slices.DeleteFunc(dirs, func(dir string) bool { return dir == "" })
+		}
+	}
+	return hints
+}

@@ -1,0 +1,208 @@
+package findings
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/joblog"
+	"github.com/ci-lsp/ci-lsp/internal/safetext"
+	"github.com/ci-lsp/ci-lsp/internal/workflow"
+)
+
+// A step joins what the workflow, the API and the log know of one step. Any of the three may be missing.
+type step struct {
+	defined *workflow.Step
+	// name is set only for a step that the API lists as failed.
+	name string
+	// log is the part that failed, where a composite action has several.
+	log    *joblog.Step
+	failed bool
+	repro  ci.Repro
+	// errors are the indexes of the findings on source lines that explain a failure, and told those of the errors on the step itself.
+	errors, told []int
+}
+
+// steps holds the steps that findings can be traced to.
+type steps struct {
+	// logged has an entry for each step of the log, and definitions their own definitions.
+	logged      []*step
+	definitions []*workflow.Step
+	// failures are the steps that failed the job.
+	failures []*step
+}
+
+// record notes that the step printed a finding, which will have the given index. It is a no-op on nil.
+func (s *step) record(f *ci.Finding, index int) {
+	if s == nil {
+		return
+	}
+	if s.failed && f.Repro.Step == "" {
+		f.Repro = s.repro
+	}
+	switch {
+	case f.Severity != ci.Error:
+	case f.OnWorkflow:
+		s.told = append(s.told, index)
+	case !f.Unplaced && (len(s.errors) == 0 || s.errors[len(s.errors)-1] != index):
+		s.errors = append(s.errors, index)
+	}
+}
+
+func (r *reading) findSteps() {
+	byPlace := map[workflow.Place]*step{}
+	if r.Log != nil {
+		r.findLoggedSteps(byPlace)
+	}
+	for _, ran := range r.Job.Steps {
+		if ran.State != ci.Failed && (ran.State != ci.Cancelled || !r.timedOut()) {
+			continue
+		}
+		s := &step{}
+		if r.definition != nil {
+			s.defined = r.definition.Step(ran)
+		}
+		if logged := r.loggedAs(ran, s.defined, byPlace); logged != nil {
+			logged.defined, s = cmp.Or(logged.defined, s.defined), logged
+		}
+		if !s.failed {
+			s.name, s.failed, r.failures = safetext.Line(ran.Name), true, append(r.failures, s)
+		}
+	}
+	if len(r.failures) == 0 && (r.Job.State == ci.Failed || r.timedOut()) {
+		r.takeFailureFromLog()
+	}
+	for _, s := range r.failures {
+		s.repro = r.reproOf(s)
+	}
+}
+
+func (r *reading) findLoggedSteps(byPlace map[workflow.Place]*step) {
+	r.definitions = make([]*workflow.Step, len(r.Log.Steps))
+	if r.definition != nil {
+		entries := make([]workflow.Logged, len(r.Log.Steps))
+		for i, s := range r.Log.Steps {
+			entries[i] = workflow.Logged{Script: s.Script, Start: s.StartedAt, Failed: s.Failed, Inner: s.Parent != 0}
+			if s.Header != "" {
+				entries[i].Header = "Run " + s.Header
+			}
+		}
+		r.definitions = r.definition.Align(entries)
+	}
+	for i, defined := range r.definitions {
+		s, logged := &step{defined: defined}, &r.Log.Steps[i]
+		if defined != nil {
+			s = cmp.Or(byPlace[defined.Place], s)
+			byPlace[defined.Place] = s
+		}
+		if s.log == nil || logged.Failed || !s.log.Failed {
+			s.log, s.defined = logged, defined
+		}
+		r.logged = append(r.logged, s)
+	}
+}
+
+// loggedAs finds a failed step of the API in the log: by its definition, else as the only one that failed in its time, or at all.
+func (r *reading) loggedAs(ran ci.Step, defined *workflow.Step, byPlace map[workflow.Place]*step) *step {
+	post := strings.HasPrefix(ran.Name, "Post ") && defined != nil && defined.Uses != ""
+	if defined != nil && !post && byPlace[defined.Place] != nil {
+		return byPlace[defined.Place]
+	}
+	failed := slices.DeleteFunc(slices.Clone(r.logged), func(s *step) bool {
+		return !s.log.Failed || s.failed || defined != nil && s.defined != nil
+	})
+	if failed = slices.Compact(failed); len(failed) > 1 {
+		failed = slices.DeleteFunc(failed, func(s *step) bool { return !workflow.Within(s.log.EndedAt, ran) })
+	}
+	if len(failed) != 1 {
+		return nil
+	}
+	return failed[0]
+}
+
+// takeFailureFromLog is for a job whose steps the API does not list. One that died has no failed step, and was in its last.
+func (r *reading) takeFailureFromLog() {
+	var last *step
+	for _, s := range r.logged {
+		if s.log.Failed || len(s.log.Telling) > 0 && (last == nil || !last.log.Failed) {
+			last = s
+		}
+	}
+	if last != nil {
+		last.failed, r.failures = true, []*step{last}
+	}
+}
+
+// onlyFailure is nil unless exactly one step failed.
+func (r *reading) onlyFailure() *step {
+	if len(r.failures) != 1 {
+		return nil
+	}
+	return r.failures[0]
+}
+
+// stepOf is the step that printed an annotation. Where the log does not tell, an error is put down to the one step that failed.
+func (r *reading) stepOf(a ci.Annotation, printed *message) *step {
+	if printed != nil {
+		return r.logged[printed.logStep]
+	}
+	if a.Severity == ci.Error {
+		return r.onlyFailure()
+	}
+	return nil
+}
+
+func (r *reading) dirOf(logStep int) string {
+	if defined := r.definitions[logStep]; defined != nil {
+		return defined.Dir
+	}
+	return ""
+}
+
+// reproOf prefers the log's script, in which every expression has its value.
+func (r *reading) reproOf(s *step) (repro ci.Repro) {
+	if s.defined != nil {
+		repro = ci.Repro{Step: s.defined.Script, Dir: r.fromRepository(s.defined.Dir)}
+	}
+	if s.log != nil && s.log.Script != "" && (repro.Step == "" || strings.Contains(repro.Step, "${{")) {
+		repro.Step = s.log.Script
+	}
+	if repro.Step == "" {
+		return ci.Repro{}
+	}
+	return ci.Repro{Step: tidy(repro.Step), Dir: safetext.Line(repro.Dir)}
+}
+
+// fromRepository takes the checkout's own folder off a path from the workspace.
+func (r *reading) fromRepository(dir string) string {
+	if r.Log == nil {
+		return dir
+	}
+	if checkout, ok := r.Log.Checkout(r.Repo); ok && checkout.Step < len(r.Log.Steps) {
+		if rest, ok := strings.CutPrefix(dir+"/", path.Clean(r.Log.Steps[checkout.Step].With["path"])+"/"); ok {
+			return strings.TrimSuffix(rest, "/")
+		}
+	}
+	return dir
+}
+
+// onStep puts a finding on a step, or failing that on the job, on the file, or nowhere.
+func (r *reading) onStep(f ci.Finding, s *step) ci.Finding {
+	f.Location, f.OnWorkflow = r.placeOf(s), r.definition != nil || r.fileIsThere()
+	if f.Unplaced = !f.OnWorkflow; f.Unplaced {
+		f.Location = ci.Location{}
+	}
+	return f
+}
+
+func (r *reading) placeOf(s *step) ci.Location {
+	place := workflow.Place{Path: r.Job.WorkflowPath}
+	if s != nil && s.defined != nil {
+		place = s.defined.Place
+	} else if r.definition != nil {
+		place = r.definition.Place
+	}
+	return ci.Location{Path: place.Path, Span: ci.Span{Line: place.Line}}
+}

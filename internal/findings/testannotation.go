@@ -1,0 +1,57 @@
+package findings
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var (
+	// pytest-github-actions-annotate-failures opens with the test's name and an empty line.
+	pytestMessage = regexp.MustCompile(`(?s)^((?:\w+\.)*test\w*)(\[[^\n]*\])?\n\n(.+)$`)
+	// A title may start with the project's name.
+	vitestTitle     = regexp.MustCompile(`^(?:\[[^\]]+\] )?(.+?\.[cm]?[jt]sx?) > (.+)$`)
+	playwrightTitle = regexp.MustCompile(`^(?:\[[^\]]+\] › )?(.+?\.[cm]?[jt]sx?):\d+:\d+ › (.+)$`)
+	stackStart      = regexp.MustCompile(`\n(?: {4}at | ❯ )`)
+	javascriptTest  = regexp.MustCompile(`[._-](?:test|spec)\.\w+$|__tests__/`)
+)
+
+// readTest reports whether the annotation is a test runner's report of a failed test.
+func (d *draft) readTest() bool {
+	switch {
+	case d.language == python:
+		d.readPytest()
+	case d.language == javascript && d.title != "":
+		d.readJavaScriptTest()
+	}
+	if d.Test == nil {
+		return false
+	}
+	// As in a finding from a log, the message opens with the test's name.
+	d.Tool, d.title, d.Message = d.Test.Runner, "", d.Test.Name+": "+d.Message
+	return true
+}
+
+func (d *draft) readPytest() {
+	if m := pytestMessage.FindStringSubmatch(d.Message); m != nil && strings.Contains(path.Base(d.Path), "test") {
+		d.Test = &ci.Test{Runner: "pytest", Name: strings.ReplaceAll(m[1], ".", "::") + m[2], Suite: d.Path}
+		d.Message = m[3]
+	}
+}
+
+func (d *draft) readJavaScriptTest() {
+	stack := stackStart.FindStringIndex(d.Message)
+	if m := vitestTitle.FindStringSubmatch(d.title); m != nil {
+		d.Test = &ci.Test{Runner: "vitest", Name: m[2], Suite: m[1]}
+	} else if m := playwrightTitle.FindStringSubmatch(d.title); m != nil {
+		d.Test = &ci.Test{Runner: "playwright", Name: m[2], Suite: m[1]}
+	} else if stack != nil && (strings.Contains(d.title, " › ") || javascriptTest.MatchString(d.Path)) {
+		d.Test = &ci.Test{Runner: "jest", Name: d.title, Suite: d.Path}
+	}
+	if d.Test != nil && stack != nil {
+		d.Details, d.Message = cmp.Or(d.Details, strings.TrimSpace(d.Message[stack[0]:])), strings.TrimSpace(d.Message[:stack[0]])
+	}
+}
