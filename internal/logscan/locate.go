@@ -64,7 +64,7 @@ func locateStep(reports []toolout.Report, paths *paths, failed bool) (found []ci
 	explained := false
 	for i := range reports {
 		r := &reports[i]
-		if r.IfFailed {
+		if r.IfFailed || r.InFailedStep && !failed {
 			continue
 		}
 		f, ok := locate(r, paths)

@@ -45,13 +45,17 @@ func changesOf(fix *ci.Fix, d document) []change {
 	reached := 0
 	for i, hunk := range slices.SortedStableFunc(slices.Values(fix.Hunks), func(a, b ci.Hunk) int { return a.Line - b.Line }) {
 		c := change{start: hunk.Line - 1, end: hunk.Line - 1 + len(hunk.Old), lines: hunk.New}
+		for fix.Uncounted && len(hunk.After) > 0 && c.end+len(hunk.After) > len(d.lines) && hunk.After[len(hunk.After)-1] == "" {
+			// Nothing tells the end of the file from blank lines that follow it in the log.
+			hunk.After = hunk.After[:len(hunk.After)-1]
+		}
 		if c.start < reached || !standsAt(lines, c.start-len(hunk.Before), slices.Concat(hunk.Before, hunk.Old, hunk.After)) {
 			return nil
 		}
 		reached = c.end
 		atEnd := c.end == len(lines)
 		switch {
-		case fix.Uncounted && i == len(fix.Hunks)-1 && len(hunk.After) < uncountedContext && c.end+len(hunk.After) < len(lines):
+		case fix.Uncounted && i == len(fix.Hunks)-1 && len(hunk.After) < uncountedContext && c.end+len(hunk.After) < len(d.lines):
 			return nil
 		case fix.Uncounted && atEnd:
 			c = withoutEmptyLast(c, d)

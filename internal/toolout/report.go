@@ -52,6 +52,8 @@ type Report struct {
 	// IfFailed marks a shape that healthy programs print too, such as a logged traceback.
 	// It counts only in a step that failed for no other known reason.
 	IfFailed bool `json:"if_failed,omitempty"`
+	// InFailedStep marks a shape that counts only in a step that failed, whatever else the step reports.
+	InFailedStep bool `json:"in_failed_step,omitempty"`
 
 	// Dir is the folder that relative paths start from, and Project the npm package or crate that was
 	// being worked on. Where a parser leaves them empty, emit fills in what the output has shown.

@@ -36,6 +36,7 @@ type Scanner struct {
 	seen           map[uint64]struct{}
 	seed           maphash.Seed
 	errors, others int
+	fixBytes       int
 	overflowed     bool
 	problems       []string
 }

@@ -1,0 +1,152 @@
+package toolout
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+// Past these limits a hunk is still a finding, but has no fix.
+const (
+	MaxFixBytes    = 1 << 20
+	MaxLogFixBytes = 8 << 20
+	// lineCost is what a line takes in memory beyond its text.
+	lineCost = 16
+)
+
+// shellTrace is a command as `set -x` prints it, which a diff takes for an added line.
+var shellTrace = regexp.MustCompile(`^\++ [\w./\['"]`)
+
+// diffHunk is one hunk of a diff as it is being read.
+type diffHunk struct {
+	report Report
+	fix    ci.Fix
+	// next is the old text's next line. oldLeft and newLeft are the lines that the header still promises.
+	next, oldLeft, newLeft int
+	// context holds the unchanged lines before the first change.
+	context []string
+	// mark is the first character of the last line taken, and unchanged counts the unchanged lines up to it.
+	mark      byte
+	unchanged int
+	bytes     int
+
+	damaged, hasTrace, keepsBlanks bool
+}
+
+func newDiffHunk(start, oldCount, newCount string) *diffHunk {
+	h := &diffHunk{next: number(start), oldLeft: number(cmp.Or(oldCount, "1")), newLeft: number(cmp.Or(newCount, "1"))}
+	if h.oldLeft == 0 {
+		// An empty range is named by the line before it.
+		h.next++
+	}
+	return h
+}
+
+// whole reports whether no more lines are due.
+func (h *diffHunk) whole() bool {
+	if h.fix.Uncounted {
+		return h.report.Line > 0 && h.unchanged >= rustfmtContext
+	}
+	return h.oldLeft <= 0 && h.newLeft <= 0
+}
+
+// sound reports whether the log shows no sign of damage. The file itself is the other half of the check.
+func (h *diffHunk) sound() bool {
+	if h.fix.Uncounted {
+		return !h.damaged && !h.hasTrace
+	}
+	return !h.damaged && h.oldLeft == 0 && h.newLeft == 0
+}
+
+// onlyAppends reports whether the first change adds lines with no line known to follow them.
+func (h *diffHunk) onlyAppends() bool {
+	return len(h.fix.Hunks) == 1 && len(h.fix.Hunks[0].Old)+len(h.fix.Hunks[0].After) == 0 && len(h.fix.Hunks[0].Before) > 0
+}
+
+// followedBy looks at the line after a whole hunk. If that is one more added line, then a stray
+// line has taken its place in the count.
+func (h *diffHunk) followedBy(raw string) {
+	if h.mark == '+' && strings.HasPrefix(raw, "+") && (h.hasTrace || !shellTrace.MatchString(raw)) {
+		h.damaged = true
+	}
+}
+
+// add takes a line if it belongs to the hunk.
+func (h *diffHunk) add(l *Line, raw string) bool {
+	if strings.HasPrefix(raw, `\ `) && h.mark != 0 {
+		h.noNewline()
+		return true
+	}
+	h.keepsBlanks = h.keepsBlanks || raw == " "
+	if raw == "" && !h.keepsBlanks {
+		// A blank unchanged line, in a log that has lost its trailing spaces.
+		raw = " "
+	}
+	if raw == "" || h.whole() || !strings.Contains(" +-", raw[:1]) {
+		return false
+	}
+	mark, text := raw[0], raw[1:]
+	h.hasTrace = h.hasTrace || shellTrace.MatchString(raw)
+	h.bytes += len(text) + lineCost
+	h.damaged = h.damaged || l.Cut || h.bytes > MaxFixBytes
+	if mark != ' ' {
+		h.report.Line = cmp.Or(h.report.Line, h.next)
+	}
+	if h.report.Line > 0 {
+		h.report.quote(l)
+	}
+	if !h.damaged {
+		h.keep(mark, text)
+	}
+	h.count(mark)
+	return true
+}
+
+func (h *diffHunk) keep(mark byte, text string) {
+	if mark == ' ' && len(h.fix.Hunks) == 0 {
+		h.context = append(h.context, text)
+		return
+	}
+	if mark != ' ' && h.mark != '+' && h.mark != '-' {
+		h.fix.Hunks = append(h.fix.Hunks, ci.Hunk{Line: h.next, Before: h.context})
+		h.context = nil
+	}
+	switch change := &h.fix.Hunks[len(h.fix.Hunks)-1]; mark {
+	case '-':
+		change.Old = append(change.Old, text)
+	case '+':
+		change.New = append(change.New, text)
+	default:
+		change.After = append(change.After, text)
+	}
+}
+
+func (h *diffHunk) count(mark byte) {
+	h.mark = mark
+	h.unchanged++
+	if mark != ' ' {
+		h.unchanged = 0
+	}
+	if mark != '+' {
+		h.next++
+		h.oldLeft--
+	}
+	if mark != '-' {
+		h.newLeft--
+	}
+}
+
+// noNewline applies "\ No newline at end of file" to the line before it.
+func (h *diffHunk) noNewline() {
+	if len(h.fix.Hunks) == 0 {
+		return
+	}
+	switch change := &h.fix.Hunks[len(h.fix.Hunks)-1]; h.mark {
+	case '-':
+		change.OldLacksNewline = true
+	case '+':
+		change.NewLacksNewline = true
+	}
+}
