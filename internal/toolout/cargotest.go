@@ -11,10 +11,10 @@ import (
 
 var _ = register(format{
 	name: "cargo test",
-	triggers: []string{
+	triggers: append([]string{
 		" panicked at ", " stdout ----\n", "... FAILED", "\nfailures:\n", "\nsuccesses:\n", "\ntest result: ",
 		"FAIL [", "\nFLAKY ", "did not panic as expected at ",
-	},
+	}, cargoTriggers...),
 	rank:  -1,
 	start: func() parser { return &cargoTests{failed: map[string]string{}} },
 })
@@ -40,6 +40,7 @@ type cargoTests struct {
 	section   string
 	successes bool
 	listing   bool
+	workspace cargoWorkspace
 
 	open      *Report
 	backtrace bool
@@ -48,7 +49,7 @@ type cargoTests struct {
 }
 
 func (p *cargoTests) line(out *output, l *Line) verdict {
-	if m := rustPanic.FindStringSubmatch(l.Text); m != nil {
+	if m := matchIf(strings.Contains(l.Text, " panicked at "), rustPanic, l.Text); m != nil {
 		p.begin(l, m[1], m[2])
 		return hold
 	}
@@ -69,6 +70,7 @@ func (p *cargoTests) line(out *output, l *Line) verdict {
 		return watch
 	}
 	p.open = nil
+	p.workspace.follow(l)
 	return pass
 }
 
@@ -111,7 +113,7 @@ func (p *cargoTests) begin(l *Line, thread, where string) {
 	if message, old := strings.CutPrefix(where, "'"); old {
 		p.message(message)
 	} else if place, _, ok := parsePlace(where); ok {
-		r.frame(place)
+		p.panickedAt(place)
 	}
 	// A doc test panics at a line of the program that rustdoc made of it.
 	if m := cargoDocTest.FindStringSubmatch(name); m != nil {
@@ -129,9 +131,14 @@ func (p *cargoTests) begin(l *Line, thread, where string) {
 func (p *cargoTests) message(text string) {
 	if m := rustOldPanicEnd.FindStringSubmatch(text); m != nil && len(p.open.Frames) == 0 {
 		text = m[1]
-		p.open.frame(placeAt(m[2], m[3], m[4]))
+		p.panickedAt(placeAt(m[2], m[3], m[4]))
 	}
 	p.open.say(text)
+}
+
+func (p *cargoTests) panickedAt(place Place) {
+	p.open.frame(place)
+	p.open.Dir = p.workspace.root(place.Path)
 }
 
 // maxPanicLines is how far a panic's message and backtrace are followed.

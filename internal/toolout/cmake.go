@@ -28,7 +28,7 @@ type cmakeParser struct {
 }
 
 func (p *cmakeParser) line(out *output, l *Line) verdict {
-	if p.report != nil && p.detail(l) {
+	if p.report != nil && p.detail(out, l) {
 		return hold
 	}
 	p.end(out)
@@ -47,7 +47,7 @@ func (p *cmakeParser) line(out *output, l *Line) verdict {
 }
 
 // detail reads a line under the header, and reports whether it was one.
-func (p *cmakeParser) detail(l *Line) bool {
+func (p *cmakeParser) detail(out *output, l *Line) bool {
 	r := p.report
 	call := cmakeCall.FindStringSubmatch(l.Text)
 	switch {
@@ -57,7 +57,8 @@ func (p *cmakeParser) detail(l *Line) bool {
 		// A status line of standard output, in the middle of standard error.
 		return r.Message == "" || !strings.HasPrefix(l.Text, "-- Configuring ")
 	case l.Text == "":
-		return !p.inStack
+		// Two empty lines end a message.
+		return !p.inStack && out.before(1).Text != ""
 	case p.inStack && call != nil:
 		place := placeAt(call[1], call[2], "")
 		place.Label = call[3]

@@ -3,14 +3,16 @@ package toolout
 import (
 	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
 )
 
 var _ = register(format{name: "GNU", atPlace: true, triggers: []string{"\n❌", "\n⚠️"}, rank: fallback, parse: parseGNU})
 
 var (
-	gnuLevel = regexp.MustCompile(`^(?i:(?:fatal )?(error|warning))(?:\[([\w./-]+)\]| ([A-Z]+\d+))?(?::| -) +(.+)$`)
+	gnuLevel = regexp.MustCompile(`^(?i:(?:fatal )?(error|warning|style|performance|portability))(?:\[([\w./-]+)\]| ([A-Z]+\d+))?(?::| -) +(.+)$`)
 	// What a logger, a note or a stack frame says after a place.
-	gnuAside = regexp.MustCompile(`^(?:(?i:note|info|debug|trace|hint|help|remark|warn|log)\b|\[?[A-Z]{4,}\b|\w*Warning: |(?i:in|from|at) |\d|[\[{(])`)
+	gnuAside = regexp.MustCompile(`^(?:(?i:note|info|information|debug|trace|hint|help|remark|warn|log)\b|\[?[A-Z]{4,}\b|\w*Warning: |(?i:in|from|at) |\d|[\[{(])`)
 )
 
 // scriptExtensions are of languages whose programs, tests and interpreters print "file:line:" as they run.
@@ -24,19 +26,25 @@ func parseGNU(out *output, l *Line) verdict {
 	if !ok || place.Line == 0 || text[len(place.Path)] != ':' || !strings.HasSuffix(strings.TrimSuffix(text, rest), ": ") {
 		return pass
 	}
+	if place.Column == 0 && hasExtension(place.Path, scriptExtensions...) {
+		return pass
+	}
 	r := Report{Place: place, Message: rest}
 	m := gnuLevel.FindStringSubmatch(rest)
 	switch {
 	case strings.HasPrefix(rest, "*** ") && strings.HasSuffix(rest, "  Stop."):
 		r.Tool, r.Message = "make", strings.TrimSuffix(rest[len("*** "):], "  Stop.")
-	case place.Column == 0 && (m == nil || m[1] == strings.ToUpper(m[1]) || hasExtension(place.Path, scriptExtensions...)):
+	case place.Column == 0 && (m == nil || m[1] == strings.ToUpper(m[1])):
 		return pass
 	case m != nil:
-		r.Severity, r.Rule, r.Message = severityOf(m[1]), m[2]+m[3], m[4]
+		r.Rule, r.Message = m[2]+m[3], m[4]
+		if !strings.EqualFold(m[1], "error") {
+			r.Severity = ci.Warning
+		}
 	case text != l.Text:
 		// xcbeautify and xcpretty draw the level.
 		if strings.HasPrefix(l.Text, "⚠️") {
-			r.Severity = severityOf("warning")
+			r.Severity = ci.Warning
 		}
 	case gnuAside.MatchString(rest) || !strings.Contains(rest, " "):
 		return pass

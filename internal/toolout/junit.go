@@ -3,7 +3,6 @@ package toolout
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
@@ -12,20 +11,23 @@ import (
 var _ = register(format{
 	name: "JUnit",
 	triggers: []string{
-		" FAILED\n", "<<< FAILURE!", "<<< ERROR!", "\n0) ", "\nMethodSource [", "Exception in thread \"",
+		"FAILED\n", " FAILED (0", "\n> Task :", "<<< FAILURE!", "<<< ERROR!", "\n0) ", "\nMethodSource [", "Exception in thread \"",
 		"] Failures:\n", "] Errors:\n", "] Flakes:\n",
 	},
 	rank:  1,
-	start: func() parser { return &junitTests{} },
+	start: func() parser { return &junitTests{traced: map[string]bool{}, flaky: map[string]bool{}} },
 })
 
 var (
-	gradleTest = regexp.MustCompile(`^(?:Gradle (?:suite|Test Run \S+) > Gradle [tT]est[^>]* > )?([^>\s].*?) > (?:.* > )?(.+?) ?FAILED$`)
+	gradleTest = regexp.MustCompile(`^(?:Gradle (?:suite|Test Run \S+) > Gradle [tT]est[^>]* > )?([^>\s].*?) > (?:.* > )?(.+?) ?FAILED(?: \([\w. ]+\))?$`)
+	// Kotlin Multiplatform joins class and test with a dot, and the test-logger plugin leaves the class out.
+	gradleFlatTest = regexp.MustCompile(`^(?:Test |((?:[a-z]\w*\.)+[A-Z][\w$]*)(?:\.| Test | ))(.+) FAILED(?: \([\w. ]+\))?$`)
+	gradleTestTask = regexp.MustCompile(`^> Task (\S*):\w*[tT]est(?: FAILED)?$`)
 	// "test(com.acme.BoxTest)  Time elapsed: …" before Surefire 3, and "com.acme.BoxTest.test -- Time elapsed: …" since.
 	surefireTest  = regexp.MustCompile(`^(?:.*?\[ERROR\] |Error: +)?(.+?)(?: --| ) Time elapsed: .*<<< (?:FAILURE|ERROR)!$`)
 	surefireClass = regexp.MustCompile(`Tests run: .*<<< (?:FAILURE|ERROR)!(?: --? in (\S+))?`)
 	// "BoxTest.test:6->check:14 text" in the closing summary; "Run 1: " comes first where tests are rerun.
-	surefireSummary = regexp.MustCompile(`^(?:Run \d+: )?(?:[\w$]+>)?([\w$]+)\.([\w$]+):(\d+)((?:->\S+)?) ?(.*)$`)
+	surefireSummary = regexp.MustCompile(`^(?:Run \d+: )?(?:[\w$]+>)?(\w+)[\w$]*\.([\w$]+):(\d+)(?:->\S+)? ?(.*)$`)
 	surefireLevel   = regexp.MustCompile(`^.*?\[(?:ERROR|WARNING|INFO)\] *`)
 	junit4Name      = regexp.MustCompile(`^(.+)\(((?:[a-z_]\w*\.)+[A-Z][\w$]*)\)$`)
 	junit5Name      = regexp.MustCompile(`^((?:[a-z_]\w*\.)*[A-Z][\w$]*)(?:\.(.+))?$`)
@@ -41,24 +43,32 @@ type junitTests struct {
 	stack  *jvmStack
 	// class is the one that Surefire is reporting on, and summary the list under way in its results.
 	class, summary string
+	summaryLines   int
+	// project is the Gradle project whose tests are running.
+	project string
+	// traced and flaky hold "Class.method": the simple class for the first, the qualified one for the second.
+	traced, flaky map[string]bool
 }
+
+// maxSummaryLines is how far one of Surefire's closing lists is followed.
+const maxSummaryLines = 5000
 
 func (p *junitTests) line(out *output, l *Line) verdict {
 	if r := p.header(l); r != nil {
 		r.quote(l)
-		if p.stack = (&jvmStack{report: r}); len(p.failed) < MaxReports {
+		r.Project = p.project
+		if p.stack = (&jvmStack{report: r, traced: p.traced}); len(p.failed) < MaxReports {
 			p.failed = append(p.failed, r)
 		}
 		return hold
 	}
-	if strings.Contains(l.Text, "<<< ") {
-		if m := surefireClass.FindStringSubmatch(l.Text); m != nil {
-			p.class, p.stack = Clip(m[1], maxPathBytes), nil
-		}
-	}
-	if p.summarise(l) {
+	if m := matchIf(strings.Contains(l.Text, "<<< "), surefireClass, l.Text); m != nil {
+		p.class, p.stack = Clip(m[1], maxPathBytes), nil
+	} else if m := gradleTestTask.FindStringSubmatch(l.Text); m != nil {
+		p.project = Clip(m[1], maxPathBytes)
+	} else if p.summarise(l) {
 		p.stack = nil
-		return hold
+		return watch
 	}
 	ended := startsWith(l.Text, "[INFO]", "> Task ", "FAILURE: ") || hasExtension(l.Text, " PASSED", " SKIPPED", " STARTED", " STANDARD_OUT", " STANDARD_ERROR")
 	if p.stack == nil || ended || !p.stack.add(l) {
@@ -72,20 +82,17 @@ func (p *junitTests) header(l *Line) *Report {
 	test := func(runner, class, name string) *Report {
 		return &Report{Tool: "junit", Test: &ci.Test{Runner: runner, Name: Clip(name, MaxQuotedBytes), Suite: Clip(class, maxPathBytes)}}
 	}
-	match := func(pattern *regexp.Regexp, possible bool) []string {
-		if !possible {
-			return nil
-		}
-		return pattern.FindStringSubmatch(l.Text)
-	}
-	if m := match(gradleTest, strings.HasSuffix(l.Text, "FAILED")); m != nil {
+	if m := matchIf(strings.Contains(l.Text, "FAILED"), gradleTest, l.Text); m != nil {
 		return test("gradle", m[1], m[2])
 	}
-	if m := match(surefireTest, strings.HasSuffix(l.Text, "!") && !strings.Contains(l.Text, "Tests run: ")); m != nil {
+	if m := matchIf(strings.Contains(l.Text, "FAILED"), gradleFlatTest, l.Text); m != nil {
+		return test("gradle", m[1], m[2])
+	}
+	if m := matchIf(strings.HasSuffix(l.Text, "!") && !strings.Contains(l.Text, "Tests run: "), surefireTest, l.Text); m != nil {
 		class, name := splitJUnitName(strings.TrimSpace(m[1]))
 		return test("maven", cmp.Or(class, p.class), name)
 	}
-	if m := match(junit4Numbered, strings.HasSuffix(l.Text, ")")); m != nil {
+	if m := junit4Numbered.FindStringSubmatch(l.Text); m != nil {
 		if class, name := splitJUnitName(m[1]); class != "" {
 			return test("junit", class, name)
 		}
@@ -111,36 +118,32 @@ func splitJUnitName(printed string) (class, name string) {
 
 // summarise reads Surefire's closing lists, and reports whether the line is in one.
 func (p *junitTests) summarise(l *Line) bool {
-	if hasExtension(l.Text, "] Failures:", "] Errors:", "] Flakes:") {
-		p.summary = l.Text[strings.LastIndexByte(l.Text, ' ')+1:]
+	if hasExtension(l.Text, "[ERROR] Failures:", "[ERROR] Errors:", "[WARNING] Flakes:") {
+		p.summary, p.summaryLines = l.Text[strings.LastIndexByte(l.Text, ' ')+1:], 0
 		return true
 	}
-	if p.summary == "" || startsWith(l.Text, "[INFO] --", "[INFO] BUILD") || strings.Contains(l.Text, "] Tests run: ") {
+	if p.summaryLines++; p.summary == "" || p.summaryLines > maxSummaryLines || startsWith(l.Text, "[INFO] --", "[INFO] BUILD") || strings.Contains(l.Text, "] Tests run: ") {
 		p.summary = ""
 		return false
 	}
 	text := l.Text[len(surefireLevel.FindString(l.Text)):]
 	if p.summary == "Flakes:" {
-		class, name := splitJUnitName(text)
-		p.failed = slices.DeleteFunc(p.failed, func(r *Report) bool { return r.Test != nil && r.Test.Suite == class && r.Test.Name == name })
-	} else if m := surefireSummary.FindStringSubmatch(text); m != nil && len(p.failed) < MaxReports && !p.hasTrace(m[1], m[2]) {
-		r := &Report{Place: placeAt(m[1]+".java", m[3], ""), Tool: "junit", Test: &ci.Test{Runner: "maven", Name: m[2], Suite: m[1]}}
-		r.say(cmp.Or(strings.TrimPrefix(m[5], "» "), "failed"))
+		if class, name := splitJUnitName(text); class != "" && len(p.flaky) < MaxReports {
+			p.flaky[Clip(class+"."+name, maxPathBytes)] = true
+		}
+	} else if m := surefireSummary.FindStringSubmatch(text); m != nil && len(p.failed) < MaxReports && !p.traced[m[1]+"."+m[2]] {
+		r := &Report{Place: placeAt(m[1]+".java", m[3], "").clipped(), Tool: "junit", Test: &ci.Test{Runner: "maven", Name: Clip(m[2], MaxQuotedBytes), Suite: Clip(m[1], MaxQuotedBytes)}}
+		r.say(cmp.Or(strings.TrimPrefix(m[4], "» "), "failed"))
 		r.quote(l)
 		p.failed = append(p.failed, r)
 	}
 	return true
 }
 
-func (p *junitTests) hasTrace(class, method string) bool {
-	return slices.ContainsFunc(p.failed, func(r *Report) bool {
-		return slices.ContainsFunc(r.Frames, func(f Place) bool { return f.Label == method && strings.HasSuffix(f.Class, class) })
-	})
-}
-
 func (p *junitTests) end(out *output) {
 	for _, r := range p.failed {
-		if r.Path != "" || len(r.Frames) > 0 {
+		passedLater := r.Test != nil && p.flaky[r.Test.Suite+"."+r.Test.Name]
+		if !passedLater && (r.Path != "" || len(r.Frames) > 0) {
 			out.emit(*r)
 		}
 	}

@@ -21,6 +21,8 @@ type jvmStack struct {
 	framed  bool
 	stray   int
 	foreign int
+	// traced, if set, collects the "SimpleClass.method" of each frame that is kept.
+	traced map[string]bool
 }
 
 // add reads a line, and reports whether the exception may go on.
@@ -29,12 +31,16 @@ func (s *jvmStack) add(l *Line) bool {
 	text := strings.TrimPrefix(l.Text, "=> ")
 	if m := jvmFrame.FindStringSubmatch(text); m != nil {
 		s.framed, s.stray = true, 0
-		s.frame(l, Place{Path: m[3], Span: placeAt("", m[4], "").Span, Class: m[1], Label: m[2]})
+		frame := placeAt(m[3], m[4], "")
+		frame.Class, frame.Label = m[1], m[2]
+		s.frame(l, frame)
 		return true
 	}
 	if m := gradleShortFrame.FindStringSubmatch(text); m != nil {
 		s.framed = true
-		r.frame(placeAt(m[2], m[3], ""))
+		frame := placeAt(m[2], m[3], "")
+		frame.Class, _, _ = strings.Cut(frame.Path, ".")
+		r.frame(frame)
 		r.say(m[1])
 		r.quote(l)
 		return true
@@ -59,7 +65,7 @@ func (s *jvmStack) add(l *Line) bool {
 func (s *jvmStack) frame(l *Line, frame Place) {
 	r := s.report
 	if r.Test != nil && !strings.Contains(r.Test.Suite, ".") && isJVMTestFrame(r, frame) {
-		r.Test.Suite, _, _ = strings.Cut(frame.Class, "$")
+		r.Test.Suite, _, _ = strings.Cut(Clip(frame.Class, maxPathBytes), "$")
 	}
 	if r.Test == nil || !samePackageRoot(frame.Class, r.Test.Suite) {
 		if startsWith(frame.Class, "java.", "jdk.", "sun.", "org.junit.", "junit.", "org.gradle.", "org.testng.", "org.apache.maven.surefire.") {
@@ -71,6 +77,10 @@ func (s *jvmStack) frame(l *Line, frame Place) {
 	}
 	r.frame(frame)
 	r.quote(l)
+	if s.traced != nil && len(s.traced) < 10*MaxReports {
+		simple, _, _ := strings.Cut(frame.Class[strings.LastIndexByte(frame.Class, '.')+1:], "$")
+		s.traced[Clip(simple+"."+frame.Label, MaxQuotedBytes)] = true
+	}
 }
 
 // isJVMTestFrame finds the test's class where the runner gave its simple name, a display name, or nothing.

@@ -1,6 +1,7 @@
 package toolout
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -148,4 +149,12 @@ func startsWith(text string, prefixes ...string) bool {
 		}
 	}
 	return false
+}
+
+// matchIf spares a pattern the lines that a cheaper test has ruled out.
+func matchIf(possible bool, pattern *regexp.Regexp, text string) []string {
+	if !possible {
+		return nil
+	}
+	return pattern.FindStringSubmatch(text)
 }

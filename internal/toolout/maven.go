@@ -42,7 +42,7 @@ func (p *mavenParser) line(out *output, l *Line) verdict {
 		}
 		p.report = nil
 	}
-	if m := mavenSpotBugs.FindStringSubmatch(l.Text); m != nil {
+	if m := matchIf(strings.Contains(l.Text, ":[line"), mavenSpotBugs, l.Text); m != nil {
 		place := placeAt(m[5], m[6], "")
 		place.Class = m[4]
 		out.emitLine(l, Report{Place: place, Tool: "spotbugs", Rule: m[7], Severity: severityOf(m[1] + m[2]), Message: m[3]})
@@ -54,12 +54,17 @@ func (p *mavenParser) line(out *output, l *Line) verdict {
 		out.emitLine(l, Report{Place: place, Tool: "pmd", Rule: m[4], Message: m[5]})
 		return took
 	}
-	m := mavenMessage.FindStringSubmatch(l.Text)
+	m := matchIf(mavenLevelled(l.Text), mavenMessage, l.Text)
 	if m == nil || !plausiblePath(m[3]) {
 		return pass
 	}
 	p.report = out.emitLine(l, mavenReport(m))
 	return hold
+}
+
+// mavenLevelled spares the pattern most of the lines in which a logger names its source.
+func mavenLevelled(text string) bool {
+	return startsWith(text, "Error:", "Warning:", "[error]", "[warn]") || strings.Contains(text, "[ERROR]") || strings.Contains(text, "[WARN")
 }
 
 func mavenReport(m []string) Report {

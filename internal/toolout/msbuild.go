@@ -28,7 +28,7 @@ func (p *msbuildParser) line(out *output, l *Line) verdict {
 	level, code, project := m[1], m[2], m[4]
 	r := Report{Place: place, Severity: severityOf(level), Rule: code, Message: m[3], Dir: strings.TrimSuffix(project, baseName(project))}
 	switch {
-	case hasExtension(place.Path, nativeExtensions...):
+	case hasExtension(place.Path, nativeExtensions...) || hasExtension(project, ".vcxproj") && !strings.HasPrefix(code, "MSB"):
 		if r.Unit = ci.Bytes; strings.HasPrefix(code, "C") {
 			r.Tool = "msvc"
 		}
@@ -37,12 +37,19 @@ func (p *msbuildParser) line(out *output, l *Line) verdict {
 	case project != "" || hasExtension(place.Path, ".cs", ".fs", ".vb", ".razor", ".cshtml", ".xaml"):
 		r.Tool, r.Unit = "dotnet", ci.UTF16
 	}
-	switch {
+	switch last := p.last; {
+	case last != nil && strings.HasPrefix(r.Message, " ") && last.Place == r.Place:
+		// MSBuild repeats the place before each line of a long message.
+		last.say(strings.TrimSpace(r.Message))
 	case level == "error" || level == "warning":
 		p.last = out.emitLine(l, r)
-	case code == "" && p.last != nil:
+	case code != "" || last == nil:
+	case last.Severity == ci.Error && strings.HasPrefix(r.Message, "see reference to "):
 		r.Label = r.Message
-		p.last.note(r.Place)
+		last.frame(r.Place)
+	default:
+		r.Label = r.Message
+		last.note(r.Place)
 	}
 	return took
 }

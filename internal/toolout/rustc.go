@@ -8,14 +8,13 @@ import (
 
 var _ = register(format{
 	name:     "rustc",
-	triggers: []string{"\n--> ", "\n╭▸ ", ".rs:0:0: ", "\nCompiling ", "\nChecking ", "\nDocumenting ", "\n┈┈┈┈"},
+	triggers: append([]string{"\n--> ", "\n╭▸ ", ".rs:0:0: ", "\n┈┈┈┈"}, cargoTriggers...),
 	rank:     -1,
 	start:    func() parser { return &rustcParser{} },
 })
 
 var (
 	rustcHeader = regexp.MustCompile(`^(error|warning|note|help)(?:\[([\w-]+)\])?: (.+)$`)
-	rustcCrate  = regexp.MustCompile(`^\w+ [\w-]+ v\S+ \(((?:/|[A-Za-z]:\\).*)\)$`)
 	// The lines under a diagnostic's place: source, marks, a suggested change, a note, or an elision.
 	rustcBody = regexp.MustCompile(`^(?:\d* *[|│]|\d+ [-+~]|= |\.\.\.|::: |[├╰] )`)
 	rustcMark = regexp.MustCompile(`^\|[ |_-]*(\^+)[ -]*(.*)$`)
@@ -27,9 +26,8 @@ var (
 type rustcParser struct {
 	report *Report
 	// marked is set once the primary span has been read; later carets belong to notes.
-	marked bool
-	// workspace is the folder that cargo's paths start from, as far as its progress lines tell.
-	workspace string
+	marked    bool
+	workspace cargoWorkspace
 	// expected is set within the compiler output that trybuild quotes, whose errors are meant.
 	expected bool
 }
@@ -55,18 +53,11 @@ func (p *rustcParser) line(out *output, l *Line) verdict {
 		return hold
 	case p.report != nil && startsWith(l.Text, "note: ", "help: "):
 		return hold
-	case strings.HasSuffix(l.Text, ")"):
-		// A crate under the folder of an earlier one is a member of its workspace.
-		if m := rustcCrate.FindStringSubmatch(l.Text); m != nil && !isUnder(m[1], p.workspace) {
-			p.workspace = m[1]
-		}
+	default:
+		p.workspace.follow(l)
 	}
 	p.report = nil
 	return pass
-}
-
-func isUnder(path, dir string) bool {
-	return dir != "" && startsWith(path, dir+"/", dir+`\`)
 }
 
 // point reads the place of the message above it, which may have several lines.
@@ -108,27 +99,11 @@ func (p *rustcParser) newReport(out *output, place Place, header []string) Repor
 	case isTypo(r.Message):
 		r.Tool = "typos"
 	case hasExtension(place.Path, ".rs", "Cargo.toml"):
-		r.Tool, r.Dir = "rustc", p.root(place.Path)
+		r.Tool, r.Dir = "rustc", p.workspace.root(place.Path)
 	case out.ran("zizmor"):
 		r.Tool = "zizmor"
 	}
 	return r
-}
-
-// root takes a member's folder off the last crate's, where the path starts with it.
-func (p *rustcParser) root(path string) string {
-	for i, c := range path {
-		if c != '/' && c != '\\' {
-			continue
-		}
-		if root, ok := strings.CutSuffix(p.workspace, string(c)+path[:i]); ok {
-			return root
-		}
-	}
-	if startsWith(strings.ReplaceAll(path, `\`, "/"), "src/", "tests/", "examples/", "benches/", "build.rs") {
-		return p.workspace
-	}
-	return ""
 }
 
 func (p *rustcParser) body(l *Line) {
