@@ -161,6 +161,16 @@ func (run *Run) Job(name string) *Job {
 	return job
 }
 
+// Annotations are those of the newest attempt, as the run's page on GitHub lists them.
+func (run *Run) Annotations() (all []Annotation) {
+	run.repo.server.mu.RLock()
+	defer run.repo.server.mu.RUnlock()
+	for _, job := range run.Jobs {
+		all = append(all, job.annotations()...)
+	}
+	return all
+}
+
 // Finish ends the named jobs, or with no names all that have not ended.
 func (run *Run) Finish(names ...string) {
 	run.repo.server.Update(func() {

@@ -40,6 +40,9 @@ func (w *World) runCommands() map[string]func(Step) error {
 	}
 }
 
+// Run is the newest run of a workflow, and is nil when it has none.
+func (w *World) Run(workflow string) *ghreplay.Run { return w.runs[workflow] }
+
 func (w *World) onRun(command func(*ghreplay.Run, Step) error) func(Step) error {
 	return Usage(func(step Step) error {
 		run, ok := w.runs[step.Args[0]]

@@ -1,0 +1,101 @@
+package demo
+
+import (
+	"bufio"
+	"context"
+	_ "embed"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/ci-lsp/ci-lsp/internal/scenario"
+)
+
+//go:embed neovim.lua
+var neovimSetup []byte
+
+// A command that ends sooner than this has only asked a window to open.
+const launcherTime = 3 * time.Second
+
+// openInEditor serves the example for as long as the editor is open.
+func openInEditor(ctx context.Context, world *scenario.World, binary string, options Options) error {
+	words := []string{options.Editor}
+	if _, err := exec.LookPath(options.Editor); err != nil && strings.TrimSpace(options.Editor) != "" {
+		words = strings.Fields(options.Editor)
+	}
+	program, err := exec.LookPath(words[0])
+	if err == nil {
+		program, err = filepath.Abs(program)
+	}
+	if err != nil {
+		return fmt.Errorf("The editor %q is not on PATH; give --editor a command such as nvim or code.", words[0])
+	}
+	args, advice, err := editorArgs(world, program, words[1:])
+	if err == nil {
+		err = world.Do(laterRun)
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(options.Out, "Opening the example in %s. It is removed when you close the editor.\n%s\n", world.Root, advice)
+
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Env = world.Root, editorEnv(world, binary)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	started := time.Now()
+	if err := cmd.Run(); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("The editor failed: %w.", err)
+	}
+	if time.Since(started) < launcherTime && !isNeovim(program) && term.IsTerminal(int(os.Stdin.Fd())) {
+		fmt.Fprintln(options.Out, "Press Enter when you have seen enough.")
+		awaitEnter(ctx)
+	}
+	return nil
+}
+
+func commandName(program string) string {
+	return strings.ToLower(strings.TrimSuffix(filepath.Base(program), filepath.Ext(program)))
+}
+
+func isNeovim(program string) bool { return strings.HasPrefix(commandName(program), "nvim") }
+
+func editorArgs(world *scenario.World, program string, given []string) (args []string, advice string, err error) {
+	file := filepath.FromSlash(attentionFile)
+	if isNeovim(program) {
+		// Neovim starts in the checkout, and a relative path needs no quoting.
+		err := os.WriteFile(filepath.Join(world.Work, "neovim.lua"), neovimSetup, 0o600)
+		return append([]string{"-c", "luafile ../neovim.lua", file}, given...), "]d goes to the next finding, K explains it, and gra offers its fix.", err
+	}
+	switch commandName(program) {
+	case "code", "code-insiders", "codium", "cursor":
+		return append(given, "--new-window", "--wait", world.Root), "It needs the ci-lsp extension. Trust the folder, then open the Problems panel.", nil
+	}
+	return append(given, file), `The editor must be set up to start "ci-lsp serve"; this one is first on its PATH.`, nil
+}
+
+// editorEnv keeps the user's home, where the editor's own settings are, and changes only where ci-lsp looks.
+func editorEnv(world *scenario.World, binary string) []string {
+	env := append(os.Environ(), "CI_LSP_DEMO_BINARY="+binary, "GH_HOST=", "GH_REPO=",
+		"PATH="+filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	for _, name := range []string{"CI_LSP_API_URL", "CI_LSP_CACHE_DIR", "GH_TOKEN"} {
+		env = append(env, name+"="+world.Env[name])
+	}
+	return env
+}
+
+func awaitEnter(ctx context.Context) {
+	pressed := make(chan struct{})
+	go func() {
+		_, _ = bufio.NewReader(os.Stdin).ReadString('\n')
+		close(pressed)
+	}()
+	select {
+	case <-pressed:
+	case <-ctx.Done():
+	}
+}
