@@ -26,6 +26,9 @@ func readAnnotation(a ci.Annotation, job ci.Job) ci.Finding {
 	d := draft{Finding: bareFinding(a), title: safetext.Line(a.Title), language: languageOf(a.Path), job: job.Name}
 	d.Path = safetext.Line(a.Path)
 	d.Span = spanOf(a)
+	if inMessage := spanInMessage(d.Message); d.title == "Invalid workflow file" && d.Line <= 1 && inMessage.Line != 0 {
+		d.Span = inMessage
+	}
 	d.readReviewdog()
 	d.readTitle()
 	d.dropRepeatedPlace()

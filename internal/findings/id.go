@@ -21,25 +21,36 @@ func identify(found []ci.Finding, texts map[string][]byte) {
 	}
 	// Look-alikes are numbered from the top of the file, whichever job ended first.
 	slices.SortStableFunc(order, func(a, b *ci.Finding) int {
-		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Rule, b.Rule))
+		return cmp.Or(
+			cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column),
+			cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Message, b.Message),
+		)
 	})
 	lines := map[string][]string{}
 	seen, taken := map[string]int{}, map[string]bool{}
 	for _, f := range order {
-		c := claimOf(f)
-		identity := f.Path + "\x00" + c.test
-		if f.Test == nil {
-			if lines[f.Text] == nil {
-				lines[f.Text] = track.Lines(texts[f.Text])
-			}
-			identity += c.message + "\x00" + codeOf(lines[f.Text], f.Line)
+		if lines[f.Text] == nil {
+			lines[f.Text] = track.Lines(texts[f.Text])
 		}
+		identity := f.Path + "\x00" + identityOf(f, codeOf(lines[f.Text], f.Line))
 		for f.ID = ""; f.ID == "" || taken[f.ID]; seen[identity]++ {
 			sum := sha256.Sum256(fmt.Append([]byte(identity), "\x00", seen[identity]))
 			f.ID = hex.EncodeToString(sum[:4])
 		}
 		taken[f.ID] = true
 	}
+}
+
+func identityOf(f *ci.Finding, code string) string {
+	if last := f.Message[strings.LastIndexByte(f.Message, '\n')+1:]; f.OnWorkflow && isExit(last) {
+		// The log's telling lines come later, and differ from run to run.
+		return last + "\x00" + code
+	}
+	// A test's message differs too. But an annotation that learns of its test only from the log keeps the ID that it had.
+	if f.Test != nil && (f.Origin != ci.FromAnnotation || strings.HasPrefix(f.Message, f.Test.Name)) {
+		return claimOf(f).test
+	}
+	return words(f.Message) + "\x00" + code
 }
 
 // maxIdentifyingCode is in bytes: a minified file has thousands of findings on one huge line.

@@ -83,6 +83,12 @@ func OfJob(evidence Evidence, tree Tree) Result {
 	return r.result
 }
 
+// ChecksOutHead reports whether a job's workflow checks out a pull request's head in place of its merge.
+func ChecksOutHead(job ci.Job, read func(path string) ([]byte, bool)) bool {
+	definition, err := workflow.Find(read, job)
+	return err == nil && definition.ChecksOutHead()
+}
+
 func (r *reading) ofActions() bool { return r.Job.Kind != ci.CheckJob && r.Job.Kind != ci.StatusJob }
 
 func fileless(a ci.Annotation) bool { return a.Path == ".github" || a.Path == "" }

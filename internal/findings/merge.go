@@ -26,6 +26,8 @@ func Merge(found []ci.Finding, texts map[string][]byte) []ci.Finding {
 func groupsOf(found []ci.Finding, texts map[string][]byte) []*group {
 	anchors := newAnchors(texts)
 	groups := identical(reportsOf(found, anchors))
+	// A report is paired with one in its own column before any other is considered.
+	groups = join(groups, onOneLine(anchors), func(a, b *report) bool { return a.Column == b.Column && alike(a, b) })
 	groups = join(groups, onOneLine(anchors), alike)
 	groups = join(groups, testInFile, oneTest)
 	groups = join(groups, testInSuite, oneTest)
@@ -45,7 +47,7 @@ func reportsOf(found []ci.Finding, anchors *anchors) []*report {
 		f := &found[i]
 		key := wording{f.Rule, f.Message, f.OnWorkflow, f.Unplaced}
 		c, known := claims[key]
-		if f.Test != nil {
+		if f.Test != nil || f.Fix != nil {
 			c = claimOf(f)
 		} else if !known {
 			c = claimOf(f)

@@ -11,6 +11,8 @@ import (
 // A claim is what a finding says, without what differs between two reports of one fault.
 type claim struct {
 	rule, message, test string
+	// fixer is the tool of a finding that has a fix: two formatters make two changes to one line.
+	fixer string
 	// ownWords is set for a finding that is the same as another only if the messages are.
 	ownWords bool
 }
@@ -27,6 +29,9 @@ func claimOf(f *ci.Finding) claim {
 	c := claim{rule: rules.Canonical(f.Rule), message: words(f.Message), ownWords: f.OnWorkflow || f.Unplaced}
 	if f.OnWorkflow {
 		c.message = duration.ReplaceAllString(c.message, "")
+	}
+	if f.Fix != nil {
+		c.fixer = f.Tool
 	}
 	if f.Test != nil {
 		// Parameters are compared as they are: "1.2" and "1/2" are two tests.
@@ -60,6 +65,8 @@ func alike(a, b *report) bool {
 	switch {
 	case a.test != "" && b.test != "":
 		return a.test == b.test || !oneSource && (strings.HasSuffix(a.test, " "+b.test) || strings.HasSuffix(b.test, " "+a.test))
+	case a.fixer != "" && b.fixer != "" && a.fixer != b.fixer:
+		return false
 	case a.ownWords || b.ownWords:
 		return a.ownWords == b.ownWords && a.message == b.message
 	}

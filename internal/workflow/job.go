@@ -153,7 +153,7 @@ func localPath(uses string) (file string, local bool) {
 func defaultInputs(declared node) scope {
 	inputs := scope{}
 	for key, input := range declared.pairs() {
-		if value := input.get("default"); value.Node != nil && !strings.Contains(value.text(), "${{") {
+		if value := input.get("default"); value.Node != nil {
 			inputs["inputs."+strings.ToLower(key.text())] = value.shown()
 		}
 	}

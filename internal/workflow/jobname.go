@@ -2,7 +2,6 @@ package workflow
 
 import (
 	"cmp"
-	"maps"
 	"strings"
 	"unicode/utf8"
 )
@@ -75,8 +74,6 @@ func fitName(id string, job node, outer scope, name string) (fit, scope) {
 
 func fitCombinations(title string, labelled bool, matrix node, outer scope, name string) (best fit, values scope) {
 	for _, c := range combinations(matrix) {
-		// A value may itself be an expression.
-		maps.DeleteFunc(c.values, func(_, value string) bool { return strings.Contains(value, "${{") })
 		full := title
 		if labelled {
 			full += " (" + strings.Join(c.label, ", ") + ")"

@@ -17,15 +17,10 @@ func (s scope) with(more scope) scope {
 	return all
 }
 
-// define adds a mapping's entries under a context such as "env". One that cannot be worked out hides an outer one.
+// define adds a mapping's entries under a context such as "env". A value may still hold expressions.
 func (s scope) define(context string, entries node, from scope) {
 	for key, value := range entries.pairs() {
-		name := context + "." + strings.ToLower(key.text())
-		if t := from.expand(value.shown()); t.whole() {
-			s[name] = t.String()
-		} else {
-			delete(s, name)
-		}
+		s[context+"."+strings.ToLower(key.text())] = from.expand(value.shown()).String()
 	}
 }
 
@@ -41,25 +36,30 @@ const maxExpansion = 64 << 10
 
 // expand fills in the expressions that merely name a known value.
 func (s scope) expand(text string) template {
-	var t template
-	var literal strings.Builder
-	budget := maxExpansion
+	t, budget := templateOf(text), maxExpansion
+	if t.whole() {
+		return t
+	}
+	var filled strings.Builder
+	for i, hole := range t.holes {
+		value, known := s[reference(hole)]
+		if budget -= len(value); !known || budget < 0 {
+			value = "${{" + hole + "}}"
+		}
+		filled.WriteString(t.literals[i] + value)
+	}
+	return templateOf(filled.String() + t.literals[len(t.holes)])
+}
+
+func templateOf(text string) (t template) {
 	for {
 		before, rest, opened := strings.Cut(text, "${{")
 		expression, after, closed := strings.Cut(rest, "}}")
 		if !opened || !closed {
-			t.literals = append(t.literals, literal.String()+text)
+			t.literals = append(t.literals, text)
 			return t
 		}
-		literal.WriteString(before)
-		if value, ok := s[reference(expression)]; ok && len(value) <= budget {
-			budget -= len(value)
-			literal.WriteString(value)
-		} else {
-			t.literals, t.holes = append(t.literals, literal.String()), append(t.holes, expression)
-			literal.Reset()
-		}
-		text = after
+		t.literals, t.holes, text = append(t.literals, before), append(t.holes, expression), after
 	}
 }
 

@@ -284,3 +284,21 @@ func FuzzFind(f *testing.F) {
 		}
 	})
 }
+
+func TestChecksOutHead(t *testing.T) {
+	for inputs, want := range map[string]bool{
+		`fetch-depth: 0`: false,
+		`ref: "${{ github.event.pull_request.head.sha }}"`:  true,
+		`ref: "${{ github.head_ref || github.ref }}"`:       true,
+		`ref: "${{ github.ref || github.head_ref }}"`:       false,
+		`ref: "${{ env.HEAD }}"`:                            true,
+		`ref: "refs/pull/${{ github.event.number }}/head"`:  true,
+		`ref: "refs/pull/${{ github.event.number }}/merge"`: false,
+		`ref: "${{ github.head_ref }}", repository: a/b`:    false,
+	} {
+		text := "env: {HEAD: '${{ github.head_ref }}'}\njobs: {a: {steps: [{uses: actions/checkout@v4, with: {" + inputs + "}}]}}"
+		if got := (files{"ci.yml": text}).find(t, "a").ChecksOutHead(); got != want {
+			t.Errorf("%s: got %v", inputs, got)
+		}
+	}
+}
