@@ -56,6 +56,8 @@ const (
 	NeedsToken ProblemKind = "needs-token"
 	// Unreachable means that GitHub could not be asked, in whole or in part.
 	Unreachable ProblemKind = "unreachable"
+	// Denied means that the token may not read a part of the answer.
+	Denied ProblemKind = "denied"
 	// NoRun means that the branch, or its newest commit, has no CI.
 	NoRun ProblemKind = "no-run"
 	// LeftOut means that a download budget was reached, and that the rest can be asked for.

@@ -76,10 +76,8 @@ func OfJob(evidence Evidence, tree Tree) Result {
 	for i := range r.result.Findings {
 		f := &r.result.Findings[i]
 		f.Jobs, f.URL, f.Commit = []int64{r.Job.ID}, r.Job.URL, r.Job.Commit
-		if f.Test != nil && !f.Unplaced {
-			f.Repro.Test = repro.Command(f, tree.Index)
-		}
 	}
+	repro.AddCommands(r.result.Findings, tree.Index)
 	return r.result
 }
 

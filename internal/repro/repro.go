@@ -121,3 +121,12 @@ func (t test) project(names ...string) string {
 }
 
 func (t test) fileFrom(dir string) string { return asOperand(strings.TrimPrefix(t.file, dir+"/")) }
+
+// AddCommands gives each failed test that has a file its command.
+func AddCommands(found []ci.Finding, index *pathmap.Index) {
+	for i := range found {
+		if f := &found[i]; f.Test != nil && !f.Unplaced {
+			f.Repro.Test = Command(f, index)
+		}
+	}
+}
