@@ -96,4 +96,3 @@ func (w *watch) networkFailure(err error) error {
 	}
 	return failure(ci.NoNetwork, strings.TrimRight(detail, ": "))
 }
-
