@@ -1,0 +1,97 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+
+	"github.com/ci-lsp/ci-lsp/internal/safetext"
+)
+
+const (
+	// replyTimeout is how long the client's answer to a request is waited for.
+	replyTimeout = 10 * time.Second
+	// maxNoticeLength is the most that one message to the user holds, in bytes.
+	maxNoticeLength = 800
+)
+
+// client is the editor: what it can do, and the calls to it.
+type client struct {
+	capabilities
+	counting
+	conn   jsonrpc2.Conn
+	tasks  *tasks
+	log    *log.Logger
+	tokens atomic.Int64
+}
+
+// notify drops a failure: the connection records it, and the session ends.
+func (c *client) notify(method string, params any) {
+	if c.tasks.ctx.Err() == nil {
+		_ = c.conn.Notify(c.tasks.ctx, method, params)
+	}
+}
+
+func (c *client) call(ctx context.Context, method string, params, result any) error {
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+	defer cancel()
+	_, err := c.conn.Call(ctx, method, params, result)
+	if err != nil && !errors.Is(err, context.Canceled) {
+		c.log.Printf("%s: %v", method, err)
+	}
+	return err
+}
+
+// tell shows the user a sentence, which may quote CI.
+func (c *client) tell(kind protocol.MessageType, sentence string) {
+	// VS Code makes a live link of [label](command:...) in a message.
+	sentence = strings.ReplaceAll(clip(safetext.Line(sentence), maxNoticeLength), "](", "] (")
+	c.notify(protocol.MethodWindowShowMessage, &protocol.ShowMessageParams{Type: kind, Message: sentence})
+}
+
+// show opens a document or a web page. Where the client cannot, it tells the user the fallback.
+func (c *client) show(ctx context.Context, params *protocol.ShowDocumentParams, fallback string) {
+	if c.Window.ShowDocument.Support {
+		var result protocol.ShowDocumentResult
+		err := c.call(ctx, protocol.MethodWindowShowDocument, params, &result)
+		// A client that has not answered yet is asking the user whether to trust the site.
+		if result.Success || ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) {
+			return
+		}
+	}
+	c.tell(protocol.MessageTypeInfo, fallback)
+}
+
+// progress shows that work is under way, until done is called. Neither waits for the client.
+func (c *client) progress(message string) (done func()) {
+	if !c.Window.WorkDoneProgress {
+		return func() {}
+	}
+	token := protocol.String(fmt.Sprintf("ci-lsp/%d", c.tokens.Add(1)))
+	finished := make(chan struct{})
+	c.tasks.start(func(ctx context.Context) {
+		if c.call(ctx, protocol.MethodWindowWorkDoneProgressCreate, &protocol.WorkDoneProgressCreateParams{Token: token}, nil) != nil {
+			return
+		}
+		c.reportProgress(token, &protocol.WorkDoneProgressBegin{Kind: "begin", Title: "CI", Message: &message})
+		select {
+		case <-finished:
+			c.reportProgress(token, &protocol.WorkDoneProgressEnd{Kind: "end"})
+		case <-ctx.Done():
+		}
+	})
+	return func() { close(finished) }
+}
+
+func (c *client) reportProgress(token protocol.ProgressToken, step any) {
+	if value, err := protocol.Marshal(step); err == nil {
+		c.notify(protocol.MethodProgress, &protocol.ProgressParams{Token: token, Value: value})
+	}
+}

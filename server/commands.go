@@ -1,0 +1,203 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/filter"
+	"github.com/ci-lsp/ci-lsp/internal/workspace"
+)
+
+const (
+	commandRefresh = "ci-lsp.refresh"
+	commandStatus  = "ci-lsp.status"
+	commandOpenLog = "ci-lsp.openLog"
+	commandBrowse  = "ci-lsp.openInBrowser"
+	commandRerun   = "ci-lsp.rerunFailed"
+	commandDismiss = "ci-lsp.dismiss"
+	commandRestore = "ci-lsp.restore"
+)
+
+// A command's error is a sentence for the user.
+var commands = map[string]func(*server, context.Context, argument) (any, error){
+	commandRefresh: (*server).refresh,
+	commandStatus:  (*server).status,
+	commandOpenLog: (*server).openLog,
+	commandBrowse:  (*server).openInBrowser,
+	commandRerun:   (*server).rerunFailed,
+	commandDismiss: (*server).dismiss,
+	commandRestore: (*server).restore,
+}
+
+// argument is every command's one optional argument.
+type argument struct {
+	URI     string      `json:"uri,omitempty"`
+	Finding string      `json:"finding,omitempty"`
+	Job     json.Number `json:"job,omitempty"`
+	// All has refresh fetch what the download budget left out.
+	All bool `json:"all,omitempty"`
+	// Show has status tell the user, for a client that does nothing with the result.
+	Show bool `json:"show,omitempty"`
+}
+
+// executeCommand shows a failure as a message, since several editors only log an error's text.
+func (s *server) executeCommand(ctx context.Context, params commandParams) (any, error) {
+	run := commands[params.Command]
+	if run == nil {
+		return nil, jsonrpc2.Errorf(jsonrpc2.InvalidParams, "ci-lsp has no command %q", params.Command)
+	}
+	var arg argument
+	// Lua writes an empty table as a list.
+	if len(params.Arguments) > 0 && string(params.Arguments[0]) != "[]" {
+		if err := json.Unmarshal(params.Arguments[0], &arg); err != nil {
+			return nil, jsonrpc2.Errorf(jsonrpc2.InvalidParams,
+				`%s takes one object, such as {"uri": "file:///...", "finding": "9f2c41d0", "job": 31}`, params.Command)
+		}
+	}
+	result, err := run(s, ctx, arg)
+	if err == nil || ctx.Err() != nil {
+		return result, err
+	}
+	s.client.tell(protocol.MessageTypeError, err.Error())
+	return nil, nil
+}
+
+func (s *server) refresh(ctx context.Context, arg argument) (any, error) {
+	worktrees, _ := s.addressed(arg.URI)
+	var group sync.WaitGroup
+	for _, worktree := range worktrees {
+		// A folder that is removed meanwhile has nothing left to refresh.
+		group.Go(func() { _ = worktree.Refresh(ctx, arg.All) })
+	}
+	group.Wait()
+	return nil, ctx.Err()
+}
+
+func (s *server) openLog(ctx context.Context, arg argument) (any, error) {
+	subject, err := s.subjectOf(ctx, arg)
+	if err != nil {
+		return nil, err
+	}
+	job, ok := subject.firstJob(func(job ci.Job) bool { return job.Kind == ci.ActionsJob })
+	if !ok {
+		return nil, errors.New("There is no failed job whose log could be opened.")
+	}
+	path, err := subject.worktree.LogFile(ctx, subject.Snapshot, job)
+	if err != nil {
+		return nil, err
+	}
+	line := subject.logLine(job)
+	start := protocol.Position{Line: toUint32(line - 1)}
+	s.client.show(ctx, &protocol.ShowDocumentParams{
+		URI: uri.URI(fileURI(path)), TakeFocus: new(true), Selection: &protocol.Range{Start: start, End: start},
+	}, fmt.Sprintf("The log of %s is at %s (line %d).", job.Name, path, line))
+	return map[string]any{"uri": fileURI(path), "line": line}, nil
+}
+
+func (s *server) openInBrowser(ctx context.Context, arg argument) (any, error) {
+	subject, err := s.subjectOf(ctx, arg)
+	if err != nil {
+		return nil, err
+	}
+	address, err := subject.page()
+	if err != nil {
+		return nil, err
+	}
+	s.client.show(ctx, &protocol.ShowDocumentParams{URI: uri.URI(address), External: new(true)}, "Open "+address)
+	return map[string]any{"url": address}, nil
+}
+
+func (s *server) rerunFailed(ctx context.Context, arg argument) (any, error) {
+	subject, err := s.subjectOf(ctx, arg)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := subject.failedRuns()
+	if err != nil {
+		return nil, err
+	}
+	var started []int64
+	var names, sentences []string
+	for _, job := range runs {
+		if err := subject.worktree.Rerun(ctx, subject.Snapshot, job.RunID); err == nil {
+			started, names = append(started, job.RunID), append(names, job.Workflow)
+		} else if !slices.Contains(sentences, err.Error()) {
+			sentences = append(sentences, err.Error())
+		}
+	}
+	if len(started) == 0 {
+		return nil, errors.New(strings.Join(sentences, " "))
+	}
+	kind := protocol.MessageTypeInfo
+	if len(sentences) > 0 {
+		kind = protocol.MessageTypeWarning
+	}
+	s.client.tell(kind, fmt.Sprintf("Re-running the failed jobs of %s. %s", strings.Join(names, ", "), strings.Join(sentences, " ")))
+	return map[string]any{"runs": started}, nil
+}
+
+func (s *server) dismiss(ctx context.Context, arg argument) (any, error) {
+	subjects, err := s.subjectsOf(ctx, arg)
+	if err != nil {
+		return nil, err
+	}
+	total := 0
+	for _, subject := range subjects {
+		count, err := subject.worktree.Dismiss(ctx, subject.scopes()...)
+		if total += count; err != nil {
+			return nil, err
+		}
+	}
+	return map[string]any{"dismissed": total}, nil
+}
+
+// scopes are a finding, or else a job, or else a file or folder.
+func (s subject) scopes() []filter.Scope {
+	switch {
+	case s.finding != nil:
+		return []filter.Scope{{Finding: s.finding.ID}}
+	case s.job != nil:
+		return []filter.Scope{{Job: s.job.ID}}
+	case s.path == ".":
+		return []filter.Scope{{}}
+	}
+	var scopes []filter.Scope
+	for _, finding := range s.findingsAtPath() {
+		if scope := (filter.Scope{Path: finding.Path}); !slices.Contains(scopes, scope) {
+			scopes = append(scopes, scope)
+		}
+	}
+	return scopes
+}
+
+func (s *server) restore(ctx context.Context, arg argument) (any, error) {
+	worktrees, _ := s.addressed(arg.URI)
+	for _, worktree := range worktrees {
+		if err := worktree.Restore(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// addressed is the checkout that holds a URI, with the path from its root. With no URI, or one that
+// is in none, such as a log's, it is every checkout, and the path is empty in the second case.
+func (s *server) addressed(address string) ([]*workspace.Worktree, string) {
+	if address == "" {
+		return s.checkouts.Worktrees(), "."
+	}
+	if worktree, path := s.holding(address); worktree != nil {
+		return []*workspace.Worktree{worktree}, path
+	}
+	return s.checkouts.Worktrees(), ""
+}

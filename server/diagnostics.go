@@ -1,0 +1,172 @@
+package server
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/rules"
+	"github.com/ci-lsp/ci-lsp/internal/safetext"
+	"github.com/ci-lsp/ci-lsp/internal/view"
+	"github.com/ci-lsp/ci-lsp/internal/workspace"
+)
+
+const (
+	// maxDiagnosticLength is the most of a message that a diagnostic holds, in bytes. The hover has more.
+	maxDiagnosticLength = 2000
+	// maxJobsNamed is how many of a finding's jobs a diagnostic or a hover names.
+	maxJobsNamed = 12
+)
+
+// mark is a finding at the client's range for it.
+type mark struct {
+	view.Finding
+	span protocol.Range
+}
+
+// markedFile is a file with its findings in the client's positions.
+type markedFile struct {
+	workspace.File
+	index *textIndex
+	marks []mark
+	jobs  map[int64]*ci.Job
+}
+
+func (c counting) mark(file workspace.File) markedFile {
+	marked := markedFile{File: file, marks: make([]mark, len(file.Findings))}
+	if len(file.Findings) == 0 {
+		return marked
+	}
+	if file.Buffer != nil {
+		marked.index = c.index(file.Text)
+	} else {
+		marked.index = c.indexOnDisk(file.Text)
+	}
+	for i, finding := range file.Findings {
+		marked.marks[i] = mark{Finding: finding, span: marked.index.locate(finding.At.Range)}
+	}
+	marked.jobs = make(map[int64]*ci.Job, len(file.Snapshot.Jobs))
+	for i := range file.Snapshot.Jobs {
+		marked.jobs[file.Snapshot.Jobs[i].ID] = &file.Snapshot.Jobs[i]
+	}
+	return marked
+}
+
+// at are the marks that touch a range, or else those on its lines: a cursor is seldom on the very column.
+func (f markedFile) at(span protocol.Range) []mark {
+	if touching := f.touching(span); len(touching) > 0 {
+		return touching
+	}
+	return f.touching(wholeLines(span))
+}
+
+func (f markedFile) touching(span protocol.Range) []mark {
+	return slices.DeleteFunc(slices.Clone(f.marks), func(m mark) bool { return !touches(m.span, span) })
+}
+
+// jobsOf are the first of the jobs that report a finding.
+func (f markedFile) jobsOf(m mark) []*ci.Job {
+	var jobs []*ci.Job
+	for _, id := range m.Jobs[:min(len(m.Jobs), maxJobsNamed)] {
+		if job := f.jobs[id]; job != nil {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs
+}
+
+// diagnosticData is a diagnostic's data, by which a client knows the finding.
+type diagnosticData struct {
+	ID        string       `json:"id"`
+	Placement ci.Placement `json:"placement"`
+	Tool      string       `json:"tool,omitempty"`
+	Rule      string       `json:"rule,omitempty"`
+	History   ci.History   `json:"history,omitempty"`
+	Jobs      []string     `json:"jobs,omitempty"`
+}
+
+func (c counting) diagnostics(file markedFile, uriOf func(path string) string) []protocol.Diagnostic {
+	diagnostics := make([]protocol.Diagnostic, len(file.marks))
+	for i, m := range file.marks {
+		diagnostics[i] = c.diagnostic(file, m, uriOf)
+	}
+	return diagnostics
+}
+
+func (c counting) diagnostic(file markedFile, m mark, uriOf func(path string) string) protocol.Diagnostic {
+	data := diagnosticData{ID: m.ID, Placement: m.At.Placement, Tool: m.Tool, Rule: m.Rule, History: m.History}
+	for _, job := range file.jobsOf(m) {
+		data.Jobs = append(data.Jobs, job.Name)
+	}
+	d := protocol.Diagnostic{
+		Range: m.span, Severity: severityOf(m.Finding), Source: protocol.NewOptional(sourceOf(m.Finding)),
+		Message: protocol.String(messageOf(m.Finding)),
+	}
+	d.Data, _ = json.Marshal(data) // strings always encode
+	if m.Rule != "" {
+		d.Code = protocol.String(safetext.Line(m.Rule))
+		d.CodeDescription.Href = uri.URI(ruleURL(m.Finding))
+	}
+	for _, note := range m.Notes {
+		location := protocol.Location{URI: uri.URI(uriOf(note.At.Path)), Range: c.locateSpot(note.At)}
+		if note.At.Path == file.Path && file.Buffer != nil {
+			location = protocol.Location{URI: uri.URI(file.Buffer.Name), Range: file.index.locate(note.At.Range)}
+		}
+		d.RelatedInformation = append(d.RelatedInformation, protocol.DiagnosticRelatedInformation{
+			Location: location, Message: clip(safetext.Plain(note.Message), maxDiagnosticLength),
+		})
+	}
+	return d
+}
+
+// locateSpot places a range by its own lines, for a file whose whole text is not at hand.
+func (c counting) locateSpot(at view.Spot) protocol.Range {
+	return protocol.Range{
+		Start: protocol.Position{Line: toUint32(at.Line - 1), Character: c.width([]byte(at.Source[:at.Start]))},
+		End:   protocol.Position{Line: toUint32(at.EndLine - 1), Character: c.width([]byte(at.EndSource[:at.End]))},
+	}
+}
+
+func severityOf(finding view.Finding) protocol.DiagnosticSeverity {
+	switch {
+	case finding.At.Placement == ci.Edited:
+	case finding.Severity == ci.Error:
+		return protocol.DiagnosticSeverityError
+	case finding.Severity == ci.Warning:
+		return protocol.DiagnosticSeverityWarning
+	}
+	return protocol.DiagnosticSeverityInformation
+}
+
+func sourceOf(finding view.Finding) string {
+	if finding.Tool == "" {
+		return "CI"
+	}
+	return "CI: " + safetext.Line(finding.Tool)
+}
+
+// messageOf puts the tags on the first line, which is all that a list or a virtual text shows.
+func messageOf(finding view.Finding) string {
+	message := cmp.Or(strings.TrimSpace(clip(safetext.Plain(finding.Message), maxDiagnosticLength)), "CI gave no message")
+	// A new finding is the usual kind, and its hover says so.
+	tags := slices.DeleteFunc(finding.Tags(), func(tag string) bool { return tag == string(ci.HistoryNew) })
+	if len(tags) == 0 {
+		return message
+	}
+	end := strings.IndexByte(message+"\n", '\n')
+	return message[:end] + " (" + safetext.Line(strings.Join(tags, "; ")) + ")" + message[end:]
+}
+
+// ruleURL prefers the page that we know to the one that a report names.
+func ruleURL(finding view.Finding) string {
+	if known := rules.URL(finding.Tool, finding.Rule); known != "" {
+		return known
+	}
+	address, _ := httpsURL(finding.RuleURL)
+	return address
+}

@@ -1,0 +1,169 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"runtime/debug"
+	"strconv"
+	"sync"
+
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+)
+
+// handler serves one method.
+type handler func(s *server, ctx context.Context, params []byte) (any, error)
+
+// inOrder are the methods that hold up the reading of the next message, so that edits apply in
+// the order sent. They must never wait for the client.
+var inOrder = map[string]handler{
+	protocol.MethodInitialize:                         request((*server).initialize),
+	protocol.MethodInitialized:                        notification((*server).initialized),
+	protocol.MethodShutdown:                           notification((*server).shutdown),
+	protocol.MethodExit:                               notification((*server).exit),
+	protocol.MethodCancelRequest:                      notification((*server).cancelRequest),
+	protocol.MethodTextDocumentDidOpen:                notification((*server).didOpen),
+	protocol.MethodTextDocumentDidChange:              notification((*server).didChange),
+	protocol.MethodTextDocumentDidSave:                notification((*server).didSave),
+	protocol.MethodTextDocumentDidClose:               notification((*server).didClose),
+	protocol.MethodWorkspaceDidChangeConfiguration:    notification((*server).didChangeConfiguration),
+	protocol.MethodWorkspaceDidChangeWorkspaceFolders: notification((*server).didChangeFolders),
+}
+
+// sideBySide are the requests that run beside whatever comes after them.
+var sideBySide = map[string]handler{
+	protocol.MethodTextDocumentHover:       request((*server).hover),
+	protocol.MethodTextDocumentCodeAction:  request((*server).codeActions),
+	protocol.MethodWorkspaceExecuteCommand: request((*server).executeCommand),
+}
+
+func request[Params, Result any](serve func(*server, context.Context, Params) (Result, error)) handler {
+	return func(s *server, ctx context.Context, raw []byte) (any, error) {
+		var params Params
+		if len(raw) > 0 {
+			if err := json.Unmarshal(raw, &params); err != nil {
+				return nil, jsonrpc2.Errorf(jsonrpc2.InvalidParams, "the parameters do not fit the method: %v", err)
+			}
+		}
+		return serve(s, ctx, params)
+	}
+}
+
+func notification[Params any](serve func(*server, Params)) handler {
+	return request(func(s *server, _ context.Context, params Params) (any, error) {
+		serve(s, params)
+		return nil, nil
+	})
+}
+
+// handle logs a notification's failure and does not return it, which would end the connection.
+func (s *server) handle(ctx context.Context, message *jsonrpc2.Request) (any, error) {
+	result, err := s.dispatch(ctx, message)
+	if message.IsCall() {
+		return result, err
+	}
+	if err != nil && !errors.Is(err, jsonrpc2.ErrMethodNotFound) {
+		s.log.Printf("%q: %v", message.Method(), err)
+	}
+	return nil, nil
+}
+
+func (s *server) dispatch(ctx context.Context, message *jsonrpc2.Request) (result any, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			s.log.Printf("panic in %q: %v\n%s", message.Method(), fault, debug.Stack())
+			result, err = nil, jsonrpc2.Errorf(jsonrpc2.InternalError, "ci-lsp met a bug of its own (%v); its log has the details", fault)
+		}
+	}()
+	if serve, ok := sideBySide[message.Method()]; ok && message.IsCall() {
+		return s.serveAside(ctx, serve, message)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.admit(message.Method()); err != nil {
+		return nil, err
+	}
+	if serve, ok := inOrder[message.Method()]; ok {
+		return serve(s, ctx, message.Params())
+	}
+	return nil, jsonrpc2.Errorf(jsonrpc2.MethodNotFound, "ci-lsp has no method %q", message.Method())
+}
+
+func (s *server) serveAside(ctx context.Context, serve handler, message *jsonrpc2.Request) (any, error) {
+	cancellable, done, err := s.admitAside(message)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	jsonrpc2.Async(ctx)
+	result, err := serve(s, cancellable, message.Params())
+	if err != nil && cancellable.Err() != nil {
+		return nil, protocol.ErrRequestCancelled
+	}
+	return result, err
+}
+
+func (s *server) admitAside(message *jsonrpc2.Request) (ctx context.Context, done func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.admit(message.Method()); err != nil {
+		return nil, nil, err
+	}
+	ctx, done = s.pending.add(s.tasks.ctx, message.ID())
+	return ctx, done, nil
+}
+
+// admit refuses a method that the lifecycle does not allow now.
+func (s *server) admit(method string) error {
+	switch {
+	case method == protocol.MethodExit:
+	case s.phase == shutDown:
+		return jsonrpc2.NewError(jsonrpc2.InvalidRequest, "the server has been shut down; only exit may follow")
+	case method == protocol.MethodInitialize:
+		if s.phase != awaitingInitialize {
+			return jsonrpc2.NewError(jsonrpc2.InvalidRequest, "initialize may be sent only once")
+		}
+	case s.phase == awaitingInitialize:
+		return jsonrpc2.NewError(jsonrpc2.ServerNotInitialized, "send initialize first")
+	case s.phase == awaitingInitialized && method != protocol.MethodShutdown:
+		// Any message shows that the client has initialize's answer, whether or not it is initialized.
+		s.begin()
+	}
+	return nil
+}
+
+func (s *server) cancelRequest(params cancelParams) {
+	var name string
+	if number, err := strconv.ParseInt(string(params.ID), 10, 64); err == nil {
+		s.pending.cancel(jsonrpc2.NewNumberID(number))
+	} else if json.Unmarshal(params.ID, &name) == nil {
+		s.pending.cancel(jsonrpc2.NewStringID(name))
+	}
+}
+
+// pendingCalls are the client's requests that are being served.
+type pendingCalls struct {
+	cancels sync.Map // jsonrpc2.ID to context.CancelFunc
+	group   sync.WaitGroup
+}
+
+func (p *pendingCalls) add(parent context.Context, id jsonrpc2.ID) (ctx context.Context, done func()) {
+	ctx, cancel := context.WithCancel(parent)
+	p.cancels.Store(id, cancel)
+	p.group.Add(1)
+	return ctx, func() {
+		p.cancels.Delete(id)
+		cancel()
+		p.group.Done()
+	}
+}
+
+func (p *pendingCalls) cancel(id jsonrpc2.ID) {
+	found, _ := p.cancels.Load(id)
+	if cancel, ok := found.(context.CancelFunc); ok {
+		cancel()
+	}
+}
+
+func (p *pendingCalls) wait() { p.group.Wait() }

@@ -1,0 +1,88 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
+
+	"github.com/ci-lsp/ci-lsp/internal/patch"
+	"github.com/ci-lsp/ci-lsp/internal/safetext"
+)
+
+func withFix(marks []mark) []mark {
+	return slices.DeleteFunc(marks, func(m mark) bool { return m.Fix == nil })
+}
+
+func (f markedFile) request(m mark) patch.Request {
+	return patch.Request{Fix: m.Fix, Tested: f.Snapshot.Texts[m.Text]}
+}
+
+// fixes offers each of the marks' fixes that still applies, and then all of the file's.
+func (m *menu) fixes(marks []mark) {
+	marks = marks[:min(len(marks), maxActionFindings)]
+	for _, each := range marks {
+		edits, err := patch.Move(each.Fix, m.file.request(each).Tested, m.file.Text)
+		if err != nil {
+			continue
+		}
+		title := cmp.Or(each.Fix.Title, "Apply the fix from "+cmp.Or(each.Tool, "the log"))
+		if len(marks) > 1 {
+			title += fmt.Sprintf(" (line %d)", each.At.Line)
+		}
+		action := m.quickFix("CI: "+clip(safetext.Line(title), 2*maxTitleName), edits)
+		action.Diagnostics = []protocol.Diagnostic{m.client.diagnostic(m.file, each, m.spelling.of)}
+		if len(marks) == 1 {
+			action.IsPreferred = new(true)
+		}
+		m.actions = append(m.actions, action)
+	}
+	m.fixFile()
+}
+
+func (m *menu) fixFile() {
+	fixes := withFix(slices.Clone(m.file.marks))
+	requests := make([]patch.Request, len(fixes))
+	for i, each := range fixes {
+		requests[i] = m.file.request(each)
+	}
+	edits, errs := patch.Combine(requests, m.file.Text)
+	if len(edits) == 0 {
+		return
+	}
+	title := "CI: Apply all fixes in this file"
+	var skipped []string
+	for i, err := range errs {
+		if err != nil && !errors.Is(err, patch.ErrApplied) {
+			skipped = append(skipped, strconv.Itoa(fixes[i].At.Line))
+		}
+	}
+	if len(skipped) > 0 {
+		title += " (skips line " + inTitle(strings.Join(skipped, ", ")) + ")"
+	}
+	m.actions = append(m.actions, m.quickFix(title, edits))
+}
+
+// quickFix names the document's version where it can, so that the edits are never applied to another text.
+func (m *menu) quickFix(title string, edits []patch.Edit) protocol.CodeAction {
+	changes := make([]protocol.TextEdit, len(edits))
+	elements := make([]protocol.TextDocumentEditElement, len(edits))
+	for i, edit := range edits {
+		changes[i] = protocol.TextEdit{Range: m.file.index.locate(edit.Range), NewText: edit.Text}
+		elements[i] = &changes[i]
+	}
+	edit := &protocol.WorkspaceEdit{Changes: map[uri.URI][]protocol.TextEdit{uri.URI(m.uri): changes}}
+	if m.client.Workspace.WorkspaceEdit.DocumentChanges && m.file.Buffer != nil {
+		document := protocol.OptionalVersionedTextDocumentIdentifier{Version: new(m.file.Buffer.Version)}
+		document.URI = uri.URI(m.uri)
+		edit = &protocol.WorkspaceEdit{
+			DocumentChanges: []protocol.DocumentChange{&protocol.TextDocumentEdit{TextDocument: document, Edits: elements}},
+		}
+	}
+	return protocol.CodeAction{Title: title, Kind: new(protocol.CodeActionKindQuickFix), Edit: edit}
+}

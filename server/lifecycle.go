@@ -1,0 +1,136 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"go.lsp.dev/protocol"
+
+	"github.com/ci-lsp/ci-lsp/internal/rules"
+	"github.com/ci-lsp/ci-lsp/internal/workspace"
+)
+
+// editorCheck is how often the client's process is looked for.
+const editorCheck = 2 * time.Second
+
+// keepLoneCR are the editors whose lines end only at a line feed.
+var keepLoneCR = []string{"neovim", "helix", "eglot", "emacs"}
+
+func (s *server) initialize(_ context.Context, params initializeParams) (*protocol.InitializeResult, error) {
+	s.client = &client{conn: s.conn, tasks: s.tasks, log: s.log}
+	// A capability of an unexpected type is left unset, and the others are still read.
+	_ = json.Unmarshal(params.Capabilities, &s.client.capabilities)
+	s.client.counting = counting{
+		utf8:        s.client.offersUTF8(),
+		keepsLoneCR: slices.Contains(keepLoneCR, strings.ToLower(params.ClientInfo.Name)),
+	}
+	s.explainer = newExplainer(rules.NewExplainer(s.store))
+	s.publisher = &publisher{client: s.client, explainer: s.explainer}
+	s.checkouts = workspace.NewSet(s.tasks.ctx, workspace.Options{
+		Provider: s.provider, Store: s.store, Listener: s.publisher, Log: s.log,
+	})
+	s.settings = &settings{client: s.client, apply: s.checkouts.Configure, initial: params.InitializationOptions}
+	s.folders = params.folders()
+	s.watchEditor(params.ProcessID)
+	s.phase = awaitingInitialized
+	return &protocol.InitializeResult{
+		Capabilities: offered(s.client.counting),
+		ServerInfo:   protocol.ServerInfo{Name: "ci-lsp", Version: protocol.NewOptional(s.version)},
+	}, nil
+}
+
+func offered(counting counting) protocol.ServerCapabilities {
+	encoding := protocol.PositionEncodingKindUTF16
+	if counting.utf8 {
+		encoding = protocol.PositionEncodingKindUTF8
+	}
+	return protocol.ServerCapabilities{
+		PositionEncoding: encoding,
+		TextDocumentSync: &protocol.TextDocumentSyncOptions{
+			OpenClose: new(true), Change: new(protocol.TextDocumentSyncKindIncremental), Save: protocol.Boolean(true),
+		},
+		HoverProvider: protocol.Boolean(true),
+		CodeActionProvider: &protocol.CodeActionOptions{
+			CodeActionKinds: []protocol.CodeActionKind{protocol.CodeActionKindQuickFix, protocol.CodeActionKindEmpty},
+		},
+		ExecuteCommandProvider: protocol.ExecuteCommandOptions{Commands: slices.Sorted(maps.Keys(commands))},
+		Workspace: &protocol.WorkspaceOptions{
+			WorkspaceFolders: &protocol.WorkspaceFoldersServerCapabilities{
+				Supported: new(true), ChangeNotifications: protocol.Boolean(true),
+			},
+		},
+	}
+}
+
+// initialized has nothing left to do: admitting it began the work.
+func (s *server) initialized(json.RawMessage) {}
+
+// begin starts the work, which sends messages and so must wait until initialize has been answered.
+func (s *server) begin() {
+	s.phase = serving
+	s.tasks.start(s.explainer.run)
+	s.settings.start()
+	s.changeFolders(s.folders, nil)
+}
+
+func (s *server) shutdown(json.RawMessage) {
+	s.phase = shutDown
+	s.stopWork()
+}
+
+func (s *server) exit(json.RawMessage) {
+	s.exited = true
+	_ = s.stream.Close()
+}
+
+func (s *server) didChangeFolders(params foldersParams) {
+	s.changeFolders(addresses(params.Event.Added), addresses(params.Event.Removed))
+}
+
+func (s *server) changeFolders(added, removed []string) {
+	s.checkouts.ChangeFolders(folders(added), folders(removed))
+}
+
+func folders(uris []string) []workspace.Folder {
+	var local []workspace.Folder
+	for _, address := range uris {
+		if path, ok := pathOf(address); ok {
+			local = append(local, workspace.Folder{Name: address, Path: path})
+		}
+	}
+	return local
+}
+
+// watchEditor ends the session when the editor dies while something else keeps the input open.
+// A process that cannot be seen from the start is on the other side of a container, and is left unwatched.
+func (s *server) watchEditor(pid int) {
+	if pid <= 0 || !alive(pid) {
+		return
+	}
+	s.tasks.start(func(ctx context.Context) {
+		for alive(pid) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(editorCheck):
+			}
+		}
+		close(s.editorGone)
+	})
+}
+
+func alive(pid int) bool {
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = process.Release() }()
+	return !errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
+}

@@ -1,0 +1,181 @@
+package server
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/safetext"
+)
+
+// maxHoverBlock is the most that a hover shows of any one text, in bytes.
+const maxHoverBlock = 8 << 10
+
+var (
+	// linkLike matches a word that some renderer would turn into a link by itself.
+	linkLike = regexp.MustCompile(`(?i)[a-z0-9]:[^\s]|@|www\.|[\pL\pN]\.\pL\pL`)
+	// markupLike matches what could begin emphasis, a link, HTML, an entity, a table or an icon.
+	markupLike  = regexp.MustCompile(`[\\*\[\]<&~|$#]|\b_+|_+\b`)
+	writtenLink = regexp.MustCompile(`\B!?\[([^\[\]]+)\]\([^()\s]*\)`)
+	codeSpan    = regexp.MustCompile("`[^`]+`")
+	heading     = regexp.MustCompile(`^#{1,6} +`)
+	backticks   = regexp.MustCompile("`{3,}")
+	fenceLine   = regexp.MustCompile("^\\s*```+([a-z]*)")
+)
+
+// page builds a hover as Markdown or as plain text. Text from CI reaches it only through
+// text, code, link, block and prose, which leave it inert.
+type page struct {
+	markdown   bool
+	paragraphs []string
+}
+
+func (p *page) String() string { return strings.Join(p.paragraphs, "\n\n") }
+
+// add appends a paragraph that is already safe.
+func (p *page) add(paragraph string) {
+	if paragraph != "" {
+		p.paragraphs = append(p.paragraphs, paragraph)
+	}
+}
+
+// text is a phrase for use inside a line.
+func (p *page) text(phrase string) string {
+	phrase = safetext.Line(phrase)
+	if !p.markdown {
+		return phrase
+	}
+	return p.words(phrase)
+}
+
+func (p *page) words(phrase string) string {
+	words := strings.Split(strings.ReplaceAll(phrase, "`", "'"), " ")
+	for i, word := range words {
+		if linkLike.MatchString(word) {
+			words[i] = p.code(word)
+		} else {
+			words[i] = markupLike.ReplaceAllStringFunc(word, escapeEach)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func escapeEach(marks string) string { return `\` + strings.Join(strings.Split(marks, ""), `\`) }
+
+// code is a name for use inside a line.
+func (p *page) code(name string) string {
+	name = safetext.Line(name)
+	if !p.markdown || name == "" {
+		return name
+	}
+	return "`" + strings.ReplaceAll(name, "`", "'") + "`"
+}
+
+func (p *page) bold(phrase string) string {
+	if !p.markdown {
+		return p.text(phrase)
+	}
+	return "**" + p.text(phrase) + "**"
+}
+
+// link is the label alone unless the address is https.
+func (p *page) link(label, address string) string {
+	address, ok := httpsURL(address)
+	switch {
+	case !ok:
+		return p.text(label)
+	case p.markdown:
+		return "[" + p.text(label) + "](" + address + ")"
+	default:
+		return p.text(label) + " <" + address + ">"
+	}
+}
+
+// block appends a text as it is, inside a fence that nothing in it can close.
+func (p *page) block(language, body string) {
+	body = strings.Trim(clip(safetext.Plain(body), maxHoverBlock), "\n")
+	if !p.markdown || body == "" {
+		p.add(body)
+		return
+	}
+	fence := "```"
+	for _, run := range backticks.FindAllString(body, -1) {
+		fence = max(fence, run+"`")
+	}
+	p.add(fence + language + "\n" + body + "\n" + fence)
+}
+
+// prose appends a rule's documentation. Of its Markdown, headings, lists and code survive.
+func (p *page) prose(document string) {
+	document = clip(safetext.Plain(document), maxHoverBlock)
+	if !p.markdown {
+		p.add(strings.TrimSpace(document))
+		return
+	}
+	for lines := strings.Split(document, "\n"); len(lines) > 0; {
+		lines = p.proseSection(lines)
+	}
+}
+
+// proseSection appends the heading, code or paragraph that lines begin with, and returns the rest.
+func (p *page) proseSection(lines []string) []string {
+	first := lines[0]
+	var body []string
+	switch {
+	case isBlank(first):
+		return lines[1:]
+	case heading.MatchString(first):
+		p.add(p.bold(strings.ReplaceAll(heading.ReplaceAllString(first, ""), "`", "")))
+		return lines[1:]
+	case fenceLine.MatchString(first):
+		body, lines = takeUntil(lines[1:], fenceLine.MatchString)
+		p.block(fenceLine.FindStringSubmatch(first)[1], strings.Join(body, "\n"))
+		return lines[min(1, len(lines)):]
+	case isIndented(first):
+		body, lines = takeUntil(lines, func(line string) bool { return line != "" && !isIndented(line) })
+		p.block("", strings.Join(body, "\n"))
+		return lines
+	}
+	body, lines = takeUntil(lines, func(line string) bool {
+		return isBlank(line) || heading.MatchString(line) || fenceLine.MatchString(line)
+	})
+	for i, line := range body {
+		body[i] = p.proseLine(line)
+	}
+	p.add(strings.Join(body, "\n"))
+	return lines
+}
+
+func (p *page) proseLine(line string) string {
+	line = writtenLink.ReplaceAllString(safetext.Line(line), "$1")
+	var out strings.Builder
+	done := 0
+	for _, span := range codeSpan.FindAllStringIndex(line, -1) {
+		out.WriteString(p.words(line[done:span[0]]) + p.code(line[span[0]+1:span[1]-1]))
+		done = span[1]
+	}
+	return out.String() + p.words(line[done:])
+}
+
+// isBlank also holds for a rule, an underline or a table's delimiter row, which would restyle the line above.
+func isBlank(line string) bool { return strings.Trim(line, " \t-=:|") == "" }
+
+func isIndented(line string) bool {
+	return strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t")
+}
+
+func takeUntil(lines []string, ends func(string) bool) (taken, rest []string) {
+	for i, line := range lines {
+		if ends(line) {
+			return lines[:i], lines[i:]
+		}
+	}
+	return lines, nil
+}
+
+// clip cuts a text to about limit bytes, and shows that it did.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}

@@ -1,0 +1,126 @@
+package server
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"sync"
+
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/workspace"
+)
+
+// publisher is the workspace.Listener.
+type publisher struct {
+	client    *client
+	explainer *explainer
+	spellings sync.Map // a checkout's root to its spelling
+}
+
+func (p *publisher) Attach(root string, names []string) workspace.Display {
+	d := &display{publisher: p, spelling: spell(root, names), files: map[string]publication{}}
+	p.spellings.Store(root, d.spelling)
+	return d
+}
+
+// spellingOf is the client's spelling of a checkout.
+func (p *publisher) spellingOf(root string) spelling {
+	found, _ := p.spellings.Load(root)
+	if known, ok := found.(spelling); ok {
+		return known
+	}
+	return spell(root, nil)
+}
+
+func (p *publisher) Tell(notice workspace.Notice) {
+	kind := protocol.MessageTypeInfo
+	if notice.Severity != ci.Notice {
+		kind = protocol.MessageTypeWarning
+	}
+	p.client.tell(kind, notice.Text)
+}
+
+func (p *publisher) Busy(message string) (done func()) { return p.client.progress(message) }
+
+// display publishes one checkout, and remembers what the client has so as to send only what differs.
+type display struct {
+	*publisher
+	spelling spelling
+	files    map[string]publication
+	status   []byte
+}
+
+// publication is what was last sent for a file.
+type publication struct {
+	// uri keeps the client's spelling after the file is closed.
+	uri     string
+	open    bool
+	version int32
+	marked  bool
+	digest  [sha256.Size]byte
+}
+
+func (d *display) ShowFile(file workspace.File) {
+	last, published := d.files[file.Path]
+	if !last.marked && len(file.Findings) == 0 && (!published || !d.client.checksVersions() || file.Buffer == nil) {
+		return
+	}
+	next := publication{uri: d.uriOf(file.Path), marked: len(file.Findings) > 0}
+	params := &protocol.PublishDiagnosticsParams{}
+	if file.Buffer != nil {
+		next.uri, next.open = file.Buffer.Name, true
+		params.Version = protocol.NewOptional(file.Buffer.Version)
+		// A client that checks versions may have dropped the last set as overtaken by its typing.
+		if d.client.checksVersions() {
+			next.version = file.Buffer.Version
+		}
+	}
+	params.URI, params.Diagnostics = uri.URI(next.uri), d.client.diagnostics(d.client.mark(file), d.uriOf)
+	encoded, err := protocol.Marshal(params)
+	if err != nil {
+		d.client.log.Printf("encoding the diagnostics of %q: %v", file.Path, err)
+		return
+	}
+	// The digest leaves out the URI and the version, which come first.
+	_, diagnostics, _ := bytes.Cut(encoded, []byte(`"diagnostics":`))
+	if next.digest = sha256.Sum256(diagnostics); next == last {
+		return
+	}
+	if last.marked && last.uri != next.uri {
+		d.client.notify(protocol.MethodTextDocumentPublishDiagnostics,
+			&protocol.PublishDiagnosticsParams{URI: uri.URI(last.uri), Diagnostics: []protocol.Diagnostic{}})
+	}
+	d.files[file.Path] = next
+	d.client.notify(protocol.MethodTextDocumentPublishDiagnostics, jsonrpc2.RawMessage(encoded))
+	for _, finding := range file.Findings {
+		d.explainer.prepare(finding.Tool, finding.Rule)
+	}
+}
+
+func (d *display) uriOf(path string) string {
+	if last, published := d.files[path]; published {
+		return last.uri
+	}
+	return d.spelling.of(path)
+}
+
+func (d *display) ShowStatus(status workspace.Status) {
+	d.sendStatus(newStatus(d.spelling.root, status))
+}
+
+func (d *display) Detach() {
+	last := newStatus(d.spelling.root, workspace.Status{Snapshot: &ci.Snapshot{State: ci.Unknown}})
+	last.Removed = true
+	d.sendStatus(last)
+}
+
+func (d *display) sendStatus(params statusParams) {
+	if encoded, err := json.Marshal(params); err == nil && !bytes.Equal(encoded, d.status) {
+		d.status = encoded
+		d.client.notify(methodStatus, jsonrpc2.RawMessage(encoded))
+	}
+}
