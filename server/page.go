@@ -67,6 +67,10 @@ func (p *page) code(name string) string {
 	if !p.markdown || name == "" {
 		return name
 	}
+	// Some renderers take a backtick for part of an e-mail address. All drop this padding.
+	if strings.Contains(name, "@") {
+		name = " " + name + " "
+	}
 	return "`" + strings.ReplaceAll(name, "`", "'") + "`"
 }
 

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"iter"
 	"net/url"
 	"path/filepath"
 	"runtime"
@@ -68,46 +69,34 @@ type spelling struct {
 }
 
 // spell learns the spelling of the checkout at root from URIs of the client's. The first that
-// leads to the root names it.
+// leads through the root names it.
 func spell(root string, known []string) spelling {
-	s := spelling{folders: map[string]string{}}
+	folders := map[string]string{}
 	for _, address := range known {
-		for address = strings.TrimSuffix(address, "/"); ; address = address[:strings.LastIndexByte(address, '/')] {
-			inside, ok := pathInside(root, address)
-			if !ok {
-				break
-			}
-			if inside == "." {
-				if s.root == "" {
-					s.root = address
-				}
-				break
-			}
-			if _, named := s.folders[inside]; !named {
-				s.folders[inside] = address
+		for address, path := range ancestors(address) {
+			resolved, err := filepath.EvalSymlinks(path)
+			inside, outside := filepath.Rel(root, resolved)
+			switch inside = filepath.ToSlash(inside); {
+			case err != nil || outside != nil:
+			case inside == ".":
+				return spelling{root: address}
+			case filepath.IsLocal(inside) && folders[inside] == "":
+				folders[inside] = address
 			}
 		}
 	}
-	if s.root == "" {
-		s.root = fileURI(root)
-	} else {
-		clear(s.folders)
-	}
-	return s
+	return spelling{root: fileURI(root), folders: folders}
 }
 
-// pathInside is where a URI leads, from root and with "/".
-func pathInside(root, address string) (string, bool) {
-	path, ok := pathOf(address)
-	if !ok || filepath.Dir(path) == path {
-		return "", false
+// ancestors yields a file URI and those of the folders above it, each with its path.
+func ancestors(address string) iter.Seq2[string, string] {
+	return func(yield func(address, path string) bool) {
+		for address = strings.TrimSuffix(address, "/"); ; address = address[:strings.LastIndexByte(address, '/')] {
+			if path, ok := pathOf(address); !ok || filepath.Dir(path) == path || !yield(address, path) {
+				return
+			}
+		}
 	}
-	resolved, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		resolved = path
-	}
-	inside, err := filepath.Rel(root, resolved)
-	return filepath.ToSlash(inside), err == nil && filepath.IsLocal(inside)
 }
 
 // of is the URI of a path from the checkout's root.
