@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ci-lsp/ci-lsp/internal/artifact"
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/filter"
+	"github.com/ci-lsp/ci-lsp/internal/findings"
+	"github.com/ci-lsp/ci-lsp/internal/logscan"
+	"github.com/ci-lsp/ci-lsp/internal/pathmap"
+	"github.com/ci-lsp/ci-lsp/internal/render"
+	"github.com/ci-lsp/ci-lsp/internal/repro"
+	"github.com/ci-lsp/ci-lsp/internal/view"
+)
+
+func scanCommand(streams Streams) *cobra.Command {
+	var output format
+	cmd := &cobra.Command{
+		Use:   "scan FILE",
+		Short: "List the findings in a saved log, JUnit report or SARIF file",
+		Long: "List the findings in a saved job log, JUnit report or SARIF file, matched to the files of this checkout.\n" +
+			"A FILE of - is standard input. No network and no remote are needed.\n\n" +
+			"The exit code is 1 when an error was found, 0 when not, and 2 when the input cannot be read.",
+		Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error { return scan(cmd.Context(), streams, args[0], output) },
+	}
+	output.addTo(cmd)
+	return cmd
+}
+
+func scan(ctx context.Context, streams Streams, name string, output format) error {
+	checkout, err := openCheckout(ctx)
+	if err != nil {
+		return err
+	}
+	names, err := checkout.repo.Files(ctx, "")
+	if err != nil {
+		return fmt.Errorf("the checkout's files cannot be listed: %w", err)
+	}
+	index := pathmap.New(names, func(path string) ([]byte, bool) {
+		text, err := checkout.repo.ReadPresent(path)
+		return text, err == nil
+	})
+	input := streams.In
+	if name == "-" {
+		name = "standard input"
+	} else {
+		file, err := os.Open(name)
+		if err != nil {
+			return unreadable(name, err)
+		}
+		defer func() { _ = file.Close() }()
+		input = file
+	}
+	found, problems, err := findSaved(ctx, input, index, checkout.repo.Root())
+	if err != nil {
+		return unreadable(name, err)
+	}
+
+	snapshot := &ci.Snapshot{Findings: findings.Merge(found, nil)}
+	shown := view.Build(snapshot, view.Disk(ctx, checkout.repo, snapshot), filter.Filter{})
+	shown.Problems = append(shown.Problems, problems...)
+	if err := output.write(streams, shown, render.Options{Dir: checkout.dir, Scan: true}); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(found, func(finding ci.Finding) bool { return finding.Severity == ci.Error }) {
+		return exitFailed
+	}
+	return nil
+}
+
+func unreadable(name string, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	return fmt.Errorf("cannot read %s: %w; give a job's log, a JUnit report or a SARIF file", name, err)
+}
+
+// findSaved tells a report from a log by its content, since standard input has no name.
+func findSaved(ctx context.Context, input io.Reader, index *pathmap.Index, root string) (found []ci.Finding, problems []string, err error) {
+	buffered := bufio.NewReaderSize(input, artifact.SniffSize)
+	if head, _ := buffered.Peek(artifact.SniffSize); artifact.Sniff(head) {
+		report, err := artifact.Read(buffered)
+		if err != nil {
+			return nil, nil, err
+		}
+		report.TrimRoot(root)
+		found = artifact.Locate(report, index, index.Read)
+		repro.AddCommands(found, index)
+		return found, report.Problems, nil
+	}
+	logs, err := logscan.ReadSaved(ctx, buffered, logscan.Options{})
+	for _, log := range logs {
+		result := findings.OfSavedLog(log, findings.Tree{Index: index, Read: index.Read})
+		found, problems = append(found, result.Findings...), append(problems, result.Problems...)
+	}
+	return found, problems, err
+}
