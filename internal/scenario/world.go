@@ -199,13 +199,12 @@ func Usage(command func(Step) error, usage ...string) func(Step) error {
 
 func (w *World) commands() map[string]func(Step) error {
 	commands := map[string]func(Step) error{
-		"do": Usage(func(step Step) error {
-			script, err := w.snippet(step.Args[0])
-			if err != nil {
-				return err
+		"do": func(step Step) (err error) {
+			if len(step.Args) > 0 {
+				step.Block, err = w.snippet(step.Args[0])
 			}
-			return w.Do(script)
-		}, "@SNIPPET"),
+			return errors.Join(err, w.Do(step.Block))
+		},
 		"env": Usage(func(step Step) error {
 			for _, arg := range step.Args {
 				if name, value, isSet := strings.Cut(arg, "="); isSet {
