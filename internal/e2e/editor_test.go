@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -84,7 +85,7 @@ func (r *runner) serve(step scenario.Step) error {
 		folders[i] = r.Path(folder)
 	}
 	e := &editor{earlier: map[string][]string{}}
-	e.Client, err = lspclient.Start(r.t.Context(), lspclient.Options{
+	e.Client, err = lspclient.Start(context.Background(), lspclient.Options{
 		Command: []string{r.binary, "serve"}, Dir: r.Dir, Env: r.Environ(), Stderr: &e.stderr, Folders: folders, Settings: settings,
 		Observe: func(method string, params json.RawMessage) {
 			r.checkNoSecret(method, params)

@@ -32,7 +32,13 @@ func TestScenarios(t *testing.T) {
 		name, _ := filepath.Rel(folder, path)
 		t.Run(strings.TrimSuffix(filepath.ToSlash(name), ".txtar"), func(t *testing.T) {
 			t.Parallel()
-			play(t, path)
+			archive, err := os.ReadFile(path)
+			if err == nil {
+				err = newRunner(t, archive).Play()
+			}
+			if err != nil {
+				t.Errorf("testdata/%s: %v", name, err)
+			}
 		})
 	}
 }
@@ -47,16 +53,14 @@ type runner struct {
 	counted int
 }
 
-func play(t *testing.T, path string) {
-	archive, err := os.ReadFile(path)
+func newRunner(t *testing.T, archive []byte) *runner {
+	binary := testenv.Binary(t)
+	world, err := scenario.New(t.TempDir(), archive)
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &runner{t: t, binary: testenv.Binary(t)}
-	if r.World, err = scenario.New(t.TempDir(), archive); err != nil {
-		t.Fatal(err)
-	}
-	defer r.Close()
+	r := &runner{World: world, t: t, binary: binary}
+	t.Cleanup(r.finish)
 	maps.Copy(r.Commands, r.editorCommands())
 	maps.Copy(r.Commands, map[string]func(scenario.Step) error{
 		"check":    r.check,
@@ -66,21 +70,23 @@ func play(t *testing.T, path string) {
 		"forget":   r.forget,
 		"needs":    scenario.Usage(r.needs, "PROGRAM"),
 	})
-	if err := r.Play(); err != nil {
-		t.Errorf("%s: %v", filepath.Base(path), err)
-	}
+	return r
+}
+
+func (r *runner) finish() {
 	if err := r.stop(scenario.Step{}); err != nil {
-		t.Error(err)
+		r.t.Error(err)
 	}
+	r.Close()
 	r.checkTraffic()
 	r.checkCache()
-	if t.Failed() {
-		t.Log(r.describeRequests(0))
+	if r.t.Failed() {
+		r.t.Log(r.describeRequests())
 	}
 }
 
 func (r *runner) patience() context.Context {
-	ctx, cancel := context.WithTimeout(r.t.Context(), scenario.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), scenario.Patience)
 	r.t.Cleanup(cancel)
 	return ctx
 }
@@ -125,10 +131,10 @@ func describe(request ghreplay.Request) string {
 	return text
 }
 
-func (r *runner) describeRequests(from int) string {
+func (r *runner) describeRequests() string {
 	var text strings.Builder
 	text.WriteString("requests:")
-	for _, request := range r.GitHub.Requests()[from:] {
+	for _, request := range r.GitHub.Requests() {
 		text.WriteString("\n  " + describe(request))
 	}
 	return text.String()
