@@ -58,3 +58,30 @@ func declaration(index *pathmap.Index, file string, test *ci.Test) (ci.Location,
 	}
 	return ci.Location{}, false
 }
+
+var goFailureCall = regexp.MustCompile(`\.(?:Error|Fatal)f?\(`)
+
+// skipLogCall moves a Go test's finding off a line that only logs, which the source shows and the log cannot.
+func skipLogCall(f *ci.Finding, index *pathmap.Index) {
+	if len(f.Related) == 0 {
+		return
+	}
+	content, _ := index.Read(f.Path)
+	lines := bytes.Split(content, []byte("\n"))
+	source := func(line int) []byte {
+		if line < 1 || line > len(lines) {
+			return nil
+		}
+		return lines[line-1]
+	}
+	if !bytes.Contains(source(f.Line), []byte(".Log")) {
+		return
+	}
+	for i, other := range f.Related {
+		if other.Path == f.Path && goFailureCall.Match(source(other.Line)) {
+			f.Related[i] = ci.Related{Location: f.Location, Message: f.Message}
+			f.Location, f.Message, f.Excerpt = other.Location, other.Message, nil
+			return
+		}
+	}
+}

@@ -61,14 +61,16 @@ func (l *Log) mayHaveFailed(step int) bool {
 // locateStep places one step's reports. Those that healthy programs print too stand only in a failed step
 // with no other error, and then only the last: a program dies of its last exception.
 func locateStep(reports []toolout.Report, paths *paths, failed bool) (found []ci.Finding) {
-	explained := false
+	explained, diffs := false, diffedFiles(reports, paths)
 	for i := range reports {
 		r := &reports[i]
 		if r.IfFailed || r.InFailedStep && !failed {
 			continue
 		}
 		f, ok := locate(r, paths)
-		if ok {
+		// A formatter's diff says more than its word that the file would change.
+		if ok && (f.Line > 0 || !diffs[f.Path]) {
+			f.Approximate = r.AfterRewrite && f.Line > 0 && f.Fix == nil && (len(diffs) == 0 || diffs[f.Path])
 			found = append(found, f)
 		}
 		explained = explained || r.Severity == ci.Error && (ok || r.Test != nil)
@@ -82,6 +84,18 @@ func locateStep(reports []toolout.Report, paths *paths, failed bool) (found []ci
 		}
 	}
 	return found
+}
+
+func diffedFiles(reports []toolout.Report, paths *paths) map[string]bool {
+	files := map[string]bool{}
+	for i := range reports {
+		if r := &reports[i]; r.Fix != nil {
+			if file, ok := paths.of(r)(r.Place); ok {
+				files[file] = true
+			}
+		}
+	}
+	return files
 }
 
 func locate(r *toolout.Report, paths *paths) (ci.Finding, bool) {
@@ -104,17 +118,21 @@ func locate(r *toolout.Report, paths *paths) (ci.Finding, bool) {
 	for _, line := range r.Excerpt {
 		f.Excerpt = append(f.Excerpt, safetext.Plain(line))
 	}
-	if r.Test != nil {
+	f.Related = related(at, frames, resolveAll(r.Notes, resolve))
+	if r.Tool == "go test" {
+		skipLogCall(&f, paths.index)
+	}
+	// A file that did not load is a failure with no test to name.
+	if r.Test != nil && r.Test.Name != "" {
 		f.Test = &ci.Test{Runner: r.Test.Runner, Name: safetext.Plain(r.Test.Name), Suite: safetext.Plain(r.Test.Suite)}
 		if r.Test.Suite == "" || r.Test.Suite == r.TestFile {
 			f.Test.Suite = cmp.Or(testFile, f.Test.Suite)
 		}
-		if !strings.HasPrefix(f.Message, f.Test.Name+": ") && f.Test.Name != "" {
+		if !strings.HasPrefix(f.Message, f.Test.Name+": ") {
 			f.Message = f.Test.Name + ": " + cmp.Or(f.Message, "failed")
 		}
 	}
 	f.Message = cmp.Or(f.Message, f.Rule, "failed")
-	f.Related = related(at, frames, resolveAll(r.Notes, resolve))
 	return f, true
 }
 
@@ -157,7 +175,7 @@ type identity struct {
 }
 
 func identify(f *ci.Finding) identity {
-	if f.Test != nil && f.Test.Name != "" {
+	if f.Test != nil {
 		return identity{path: f.Path, line: f.Line, test: f.Test.Name}
 	}
 	return identity{path: f.Path, line: f.Line, column: f.Column, rule: f.Rule, message: f.Message}

@@ -25,6 +25,8 @@ type output struct {
 	dir, project string
 	// hook is the id of the pre-commit hook under way.
 	hook string
+	// rewritten is set once a hook has changed files.
+	rewritten bool
 
 	scanner *Scanner
 	name    string
@@ -65,7 +67,7 @@ func (o *output) before(n int) *Line {
 // emit records a report, by default an error. The parser may go on adding to the one returned.
 func (o *output) emit(r Report) *Report {
 	r.Place, r.Step = r.clipped(), o.scanner.step
-	r.Severity = cmp.Or(r.Severity, ci.Error)
+	r.Severity, r.AfterRewrite = cmp.Or(r.Severity, ci.Error), o.rewritten
 	r.Message, r.Rule = Clip(r.Message, MaxMessageBytes), Clip(r.Rule, MaxQuotedBytes)
 	r.Dir, r.Project = Clip(cmp.Or(r.Dir, o.dir), maxPathBytes), Clip(cmp.Or(r.Project, o.project), maxPathBytes)
 	r.LogLine = cmp.Or(r.LogLine, o.scanner.current.Number)

@@ -6,7 +6,7 @@ import (
 	"github.com/ci-lsp/ci-lsp/internal/ci"
 )
 
-var _ = register(format{name: "pylint", atPlace: true, rank: -1, parse: parsePylint})
+var _ = register(format{name: "pylint", atPlace: true, rank: -2, parse: parsePylint})
 
 var (
 	pylintText = regexp.MustCompile(`^([CRWEFI]\d{4}): (.*)$`)
@@ -15,7 +15,10 @@ var (
 )
 
 func parsePylint(out *output, l *Line) verdict {
-	place, rest, _ := l.place()
+	place, rest, ok := openingIn(l, pythonFiles...)
+	if !ok {
+		return pass
+	}
 	m := pylintText.FindStringSubmatch(rest)
 	if m != nil {
 		place.Column++ // pylint counts from 0.

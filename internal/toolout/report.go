@@ -52,6 +52,8 @@ type Report struct {
 	// IfFailed marks a shape that healthy programs print too, such as a logged traceback.
 	// It counts only in a step that failed for no other known reason.
 	IfFailed bool `json:"if_failed,omitempty"`
+	// AfterRewrite is set where an earlier pre-commit hook had changed files, so that the line may be off.
+	AfterRewrite bool `json:"after_rewrite,omitempty"`
 	// InFailedStep marks a shape that counts only in a step that failed, whatever else the step reports.
 	InFailedStep bool `json:"in_failed_step,omitempty"`
 

@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/ci-lsp/ci-lsp/internal/ci"
 )
 
 var _ = register(format{
@@ -17,45 +15,78 @@ var _ = register(format{
 const tracebackHeader = "Traceback (most recent call last):"
 
 var (
-	pythonFrame     = regexp.MustCompile(`^File "([^"]+)", line (\d+)(?:,? in (.+))?$`)
-	pythonException = regexp.MustCompile(`^[A-Za-z_][\w.<>]*(?::(?: |$)|$)`)
+	pythonFrame = regexp.MustCompile(`^File "([^"]+)", line (\d+)(?:,? in (.+))?$`)
+	// exceptionName must not take a line of standard output that comes between.
+	exceptionName = regexp.MustCompile(`^(?:[\w<>]+\.)*[A-Z_]\w*[a-z]\w*(?:: |:?$)|^(?:\w+\.)+\w*error: `)
 )
 
-// pythonStack reads one traceback into a report. The test runners' parsers share it.
+// pythonStack reads a chain of tracebacks into a report. The test runners' parsers share it.
 type pythonStack struct {
+	Report
 	// indent is that of the "File" lines.
 	indent int
-	source Line
+	// raised is set once the exception's own line has come.
+	raised bool
+	// cause holds the frames of the exception that this one was raised from.
+	cause []Place
 }
 
-// add reads a line of a traceback, and reports whether it was the exception that ends it.
-// The frames are left outermost first.
-func (s *pythonStack) add(r *Report, l *Line) (ended bool) {
+// add reads a line of a traceback, and reports whether it belongs to it.
+func (s *pythonStack) add(l *Line) bool {
 	// An exception group draws a margin.
 	text := strings.TrimLeft(l.Text, "| ")
 	indent := l.Indent + len(l.Text) - len(text)
-	if m := pythonFrame.FindStringSubmatch(text); m != nil {
-		frame := placeAt(m[1], m[2], "")
-		frame.Label = m[3]
-		r.frame(frame)
-		s.indent, s.source = indent, Line{}
-		r.Excerpt = nil
-		r.quote(l)
+	if s.chains(text) {
+		return true
+	}
+	if s.raised {
 		return false
 	}
-	if len(r.Frames) == 0 {
+	if frame, ok := parsePythonFrame(text); ok {
+		s.frame(frame)
+		s.indent, s.Excerpt = indent, nil
+	} else if len(s.Frames) == 0 || indent < s.indent && !exceptionName.MatchString(text) {
 		return false
+	} else if indent < s.indent {
+		s.raised = true
+		s.say(text)
 	}
-	if indent >= s.indent {
-		r.quote(l)
-		return false
-	}
-	if !pythonException.MatchString(text) {
-		return false
-	}
-	r.say(text)
-	r.quote(l)
+	s.quote(l)
 	return true
+}
+
+// chains starts afresh at the sentence between two tracebacks.
+func (s *pythonStack) chains(text string) bool {
+	if !startsWith(text, "The above exception was the direct cause", "During handling of the above exception") {
+		return false
+	}
+	s.cause, s.Frames, s.Message, s.Excerpt, s.raised = s.Frames, nil, "", nil, false
+	return true
+}
+
+// report returns the last exception, with its frames before those of its cause.
+func (s *pythonStack) report() Report {
+	r := s.Report
+	r.Frames = nil
+	for _, frames := range [][]Place{s.Frames, s.cause} {
+		for _, frame := range slices.Backward(frames) {
+			r.frame(frame)
+		}
+	}
+	return r
+}
+
+func parsePythonFrame(text string) (Place, bool) {
+	if !strings.HasPrefix(text, `File "`) {
+		return Place{}, false
+	}
+	m := pythonFrame.FindStringSubmatch(text)
+	if m == nil {
+		return Place{}, false
+	}
+	frame := placeAt(m[1], m[2], "")
+	frame.Label = m[3]
+	return frame, true
 }
 
 // maxStrayLines is how many lines that fit nothing may interrupt a stack: standard output interleaves with it.
@@ -63,56 +94,38 @@ const maxStrayLines = 30
 
 // tracebackParser reads a traceback that no test runner printed.
 type tracebackParser struct {
-	report *Report
-	stack  pythonStack
-	stray  int
-	// last is the traceback that the next one may be chained to.
-	last     *Report
-	lastLine int
+	stack *pythonStack
+	stray int
 }
 
 func (p *tracebackParser) line(out *output, l *Line) verdict {
 	header := strings.HasSuffix(l.Text, tracebackHeader)
+	frame, isFrame := parsePythonFrame(l.Text)
 	switch {
-	case header && strings.Contains(out.before(1).Text, "Exception ignored"):
-		p.report = nil
+	case header && startsWith(out.before(1).Text, "Exception ignored", "--- Logging error"):
+		p.end(out)
 		return pass
-	case header, p.report == nil && isSyntaxErrorFrame(l):
-		p.report, p.stack, p.stray = &Report{Tool: "python", IfFailed: true, LogLine: l.Number}, pythonStack{}, 0
-	case p.report == nil:
+	case header && p.stack != nil && len(p.stack.Frames) == 0:
+		return watch
+	// A script that does not compile prints a frame with no function, and no header.
+	case header, isFrame && frame.Label == "" && p.stack == nil:
+		p.end(out)
+		p.stack = &pythonStack{Report: Report{Tool: "python", IfFailed: true, LogLine: l.Number}}
+	case p.stack == nil:
 		return pass
 	}
-	frames := len(p.report.Frames)
-	if p.stack.add(p.report, l) {
-		p.finish(out, l)
-		return took
-	}
-	if p.stray++; len(p.report.Frames) != frames || strings.HasPrefix(l.Text, `File "`) {
+	if p.stack.add(l) || header {
 		p.stray = 0
-	}
-	if p.stray > maxStrayLines {
-		p.report = nil
+	} else if p.stray++; p.stray > maxStrayLines || p.stack.raised && l.Text != "" {
+		p.end(out)
 		return pass
 	}
 	return watch
 }
 
-// isSyntaxErrorFrame knows the frame with no function, which a script that does not compile prints with no header.
-func isSyntaxErrorFrame(l *Line) bool {
-	m := pythonFrame.FindStringSubmatch(l.Text)
-	return m != nil && m[3] == ""
-}
-
-func (p *tracebackParser) finish(out *output, l *Line) {
-	r := *p.report
-	p.report = nil
-	if strings.HasPrefix(r.Message, "KeyboardInterrupt") {
-		return
+func (p *tracebackParser) end(out *output) {
+	if p.stack != nil && p.stack.raised && !strings.HasPrefix(p.stack.Message, "KeyboardInterrupt") {
+		out.emit(p.stack.report())
 	}
-	slices.Reverse(r.Frames)
-	r.Rule, _, _ = strings.Cut(r.Message, ":")
-	r.Severity = ci.Error
-	p.last, p.lastLine = out.emit(r), l.Number
+	p.stack = nil
 }
-
-func (*tracebackParser) end(*output) {}

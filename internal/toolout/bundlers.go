@@ -1,0 +1,136 @@
+package toolout
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+// These tools give the place and the message on lines of their own.
+var (
+	_ = register(format{name: "esbuild", triggers: []string{":0:0:\n"}, start: startTrailed(esbuildFirst, quoteCodeFrame)})
+	_ = register(format{name: "oxlint, SWC and Rolldown", triggers: []string{"╭─[", ",-["}, start: startTrailed(boxedFirst, quoteCodeFrame)})
+	_ = register(format{name: "webpack", triggers: []string{"ERROR in ", "WARNING in "}, start: startTrailed(webpackFirst, webpackMore)})
+	_ = register(format{name: "Vite", triggers: []string{"\nfile: ", ":0:0: ERROR: "}, rank: -1, start: startTrailed(viteFirst, quoteCodeFrame)})
+	_ = register(format{
+		name:     "Next.js and svelte-check",
+		triggers: []string{"\nType error: ", "\nError: ", "\nWarn: ", "\nModule not found: ", "\nSyntax error: "},
+		start:    startTrailed(underPlaceFirst, quoteCodeFrame),
+	})
+)
+
+var (
+	webFiles      = []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro", ".css", ".scss"}
+	esbuildHeader = regexp.MustCompile(`^\S \[(ERROR|WARNING)\] (?:((?:TS|NG)-?\d+): )?(.*?)(?: \[plugin [\w:-]+\])?$`)
+	boxedPlace    = regexp.MustCompile(`^(?:╭─|,-)\[ ?(.+?) ?\]$`)
+	boxedHeader   = regexp.MustCompile(`^(?:Error: +)?(?:(×|x|⚠|!) (?:([\w-]+\([\w/-]+\)): )?|\[([A-Z_]+)\] )(.*)$`)
+	webpackHeader = regexp.MustCompile(`^(?:\[tsl\] )?(ERROR|WARNING) in (\S+?)(?:[ :](\d+):(\d+)(?:-[\d:]+)?|\((\d+),(\d+)\))$`)
+	codedMessage  = regexp.MustCompile(`^(TS\d+): (.*)$`)
+)
+
+func esbuildFirst(out *output, l *Line) *Report {
+	place, rest, ok := l.place()
+	if !ok || rest != "" {
+		return nil
+	}
+	header := out.previous()
+	m := esbuildHeader.FindStringSubmatch(header.Text)
+	if m == nil {
+		return nil
+	}
+	place.Column, place.Unit = place.Column+1, ci.Bytes // esbuild counts from 0.
+	r := Report{Place: place, Tool: "esbuild", Rule: m[2], Severity: severityOf(m[1]), Message: m[3]}
+	r.quote(header)
+	return out.emitLine(l, r)
+}
+
+func boxedFirst(out *output, l *Line) *Report {
+	box := boxedPlace.FindStringSubmatch(l.Text)
+	if box == nil {
+		return nil
+	}
+	place, ok := wholePlace(box[1])
+	header := out.before(1)
+	for n := 2; n < 5 && startsWith(header.Text, "│", "| "); n++ {
+		header = out.before(n)
+	}
+	m := boxedHeader.FindStringSubmatch(header.Text)
+	if !ok || m == nil {
+		return nil
+	}
+	r := Report{Place: place, Rule: m[2] + m[3], Message: m[4]}
+	if m[2] != "" {
+		r.Tool, r.Unit = "oxlint", ci.Bytes
+	} else if m[3] != "" {
+		r.Tool = "rolldown"
+	}
+	if m[1] == "⚠" || m[1] == "!" || strings.HasPrefix(m[4], "Warning") {
+		r.Severity = ci.Warning
+	}
+	r.quote(header)
+	return out.emitLine(l, r)
+}
+
+func webpackFirst(out *output, l *Line) *Report {
+	m := webpackHeader.FindStringSubmatch(l.Text)
+	if m == nil {
+		return nil
+	}
+	place := placeAt(m[2], m[3]+m[5], m[4]+m[6])
+	// webpack's own columns follow a space, and count from 0.
+	if place.Unit = ci.UTF16; strings.Contains(l.Text, m[2]+" ") {
+		place.Column++
+	}
+	return out.emitLine(l, Report{Place: place, Tool: "webpack", Severity: severityOf(m[1])})
+}
+
+func webpackMore(r *Report, l *Line, indent int) bool {
+	if r.Message != "" {
+		return quoteCodeFrame(r, l, indent)
+	}
+	if m := codedMessage.FindStringSubmatch(l.Text); m != nil {
+		r.Tool, r.Rule = "tsc", Clip(m[1], MaxQuotedBytes)
+		r.say(m[2])
+	} else {
+		r.say(l.Text)
+	}
+	r.quote(l)
+	return true
+}
+
+func viteFirst(out *output, l *Line) *Report {
+	place, rest, ok := parsePlace(strings.TrimPrefix(l.Text, "file: "))
+	if !ok || !hasExtension(place.Path, webFiles...) {
+		return nil
+	}
+	message, own := strings.CutPrefix(rest, "ERROR: ")
+	if !own {
+		if message = out.previous().Text; rest != "" || strings.Contains(message, ": ERROR: ") || !strings.HasPrefix(l.Text, "file: ") {
+			return nil
+		}
+	}
+	place.Column, place.Unit = place.Column+1, ci.UTF16 // Rollup and esbuild count from 0.
+	return out.emitLine(l, Report{Place: place, Tool: "vite", Message: message})
+}
+
+// underPlaceFirst reads a message on the line under a bare place.
+func underPlaceFirst(out *output, l *Line) *Report {
+	level, message, _ := strings.Cut(l.Text, ": ")
+	if !slices.Contains([]string{"Type error", "Error", "Warn", "Module not found", "Syntax error"}, level) {
+		return nil
+	}
+	header := out.before(1)
+	place, rest, ok := openingIn(header, webFiles...)
+	if !ok || rest != "" || place.Column == 0 {
+		return nil
+	}
+	place.Unit = ci.UTF16
+	r := Report{Place: place, Tool: "next", Severity: severityOf(level), Message: l.Text}
+	if !strings.Contains(level, " ") && !strings.HasPrefix(place.Path, "./") {
+		r.Tool, r.Message = "svelte-check", message
+	}
+	r.quote(header)
+	return out.emitLine(l, r)
+}

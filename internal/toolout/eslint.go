@@ -1,0 +1,81 @@
+package toolout
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var _ = register(format{
+	name:     "ESLint",
+	triggers: []string{"\n0:0 ", ": line 0, col 0, ", " [Error/", " [Warning/"},
+	rank:     -1,
+	start:    func() parser { return &stylishParser{} },
+})
+
+var (
+	// next lint has "Error:" and "Warning:", and stylelint has signs.
+	stylishRow  = regexp.MustCompile(`^(\d+):(\d+) +(error|warning|Error:|Warning:|✖|⚠|×|‼) +(.*?)(?: {2,}(\(?[@\w][\w@/-]*\)?))?$`)
+	stylishFile = regexp.MustCompile(`^((?:[A-Za-z]:)?[^\s:|"'<>{}=;]+(?: [^\s:|"'<>{}=;]+)*\.[A-Za-z]\w*):?$`)
+	// ruff's grouped format has rows under a file too.
+	ruffRow       = regexp.MustCompile(`^(\d+):(\d+) +([A-Z]+\d+) (?:\[\*\] )?(.*)$`)
+	eslintCompact = regexp.MustCompile(`^(.+): line (\d+), col (\d+), (Error|Warning) - (.*?)(?: \(([@\w/-]+)\))?$`)
+	eslintUnix    = regexp.MustCompile(`^(.+):(\d+):(\d+): (.*) \[(Error|Warning)/([@\w/-]+)\]$`)
+)
+
+// stylishParser reads the formats that put rows under a file's name, and ESLint's one-line formats.
+type stylishParser struct {
+	file string
+	// lastRow is the line of the latest row under file.
+	lastRow int
+}
+
+func (p *stylishParser) line(out *output, l *Line) verdict {
+	r := Report{Tool: "eslint"}
+	if m := stylishRow.FindStringSubmatch(l.Text); m != nil {
+		r.Place, r.Message, r.Rule = placeAt(p.fileOf(out, l), m[1], m[2]), m[4], strings.Trim(m[5], "()")
+		r.Severity = severityOf(strings.NewReplacer(":", "", "⚠", "warning", "‼", "warning").Replace(m[3]))
+		if !isLetter(m[3][0]) && hasExtension(r.Path, "css", ".less", ".sass") {
+			r.Tool = "stylelint"
+		} else if strings.HasPrefix(m[5], "(") {
+			return pass // yamllint's rows
+		}
+	} else if m := ruffRow.FindStringSubmatch(l.Text); m != nil {
+		r = Report{Place: placeAt(p.fileOf(out, l), m[1], m[2]), Tool: "ruff", Rule: m[3], Message: m[4]}
+	} else if m := eslintCompact.FindStringSubmatch(l.Text); m != nil {
+		r.Place, r.Severity, r.Message, r.Rule = placeAt(m[1], m[2], m[3]), severityOf(m[4]), m[5], m[6]
+	} else if m := eslintUnix.FindStringSubmatch(l.Text); m != nil {
+		r.Place, r.Severity, r.Message, r.Rule = placeAt(m[1], m[2], m[3]), severityOf(m[5]), m[4], m[6]
+	}
+	if r.Path == "" || strings.HasPrefix(r.Message, "File ignored") {
+		return pass
+	}
+	if r.Tool == "eslint" || r.Tool == "stylelint" {
+		r.Unit = ci.UTF16
+	}
+	out.emitLine(l, r)
+	return took
+}
+
+// fileOf finds the file that a row is under. A message of several lines, or another stream's, may come between.
+func (p *stylishParser) fileOf(out *output, row *Line) string {
+	for n := 1; n <= lookBehind; n++ {
+		l := out.before(n)
+		if l.Number == p.lastRow {
+			break
+		}
+		if m := stylishFile.FindStringSubmatch(l.Text); m != nil && l.Indent <= row.Indent && plausiblePath(m[1]) {
+			p.file = m[1]
+			break
+		}
+		// The rows of a file whose name has no known shape must not go to the file before.
+		if n == 1 && l.Text != "" && out.before(2).Text == "" && l.Indent < row.Indent && !strings.Contains(l.Text, "  ") {
+			p.file = ""
+		}
+	}
+	p.lastRow = row.Number
+	return p.file
+}
+
+func (*stylishParser) end(*output) {}

@@ -1,0 +1,63 @@
+package toolout
+
+import (
+	"regexp"
+	"strings"
+)
+
+var _ = register(format{
+	name:     "Jest",
+	triggers: []string{"\n● ", "\nFAIL ", "\nPASS ", "\nErrors thrown in "},
+	start:    func() parser { return &jestParser{} },
+})
+
+var (
+	// A project's name may come before the file, and its time and heap after.
+	jestFile = regexp.MustCompile(`^(?:FAIL|Errors thrown in) +(?:.*? +)??(\S+\.[cm]?[jt]sx?)(?: \(.*\))?$`)
+	// jestNotice has the bullet of a failed test. An open handle's has two spaces after it.
+	jestNotice = regexp.MustCompile(`^(?:Console$| |Validation (?:Warning|Error):?$|Deprecation Warning:?$|Cannot log after|process\.exit called)`)
+)
+
+type jestParser struct {
+	file    string
+	failure *jsFailure
+	indent  int
+}
+
+func (p *jestParser) line(out *output, l *Line) verdict {
+	if p.failure != nil && (l.Text == "" || l.Indent > p.indent) {
+		// ts-jest prints the compiler's errors here, which have their own parser.
+		if _, _, ok := l.place(); ok {
+			return watch
+		}
+		p.failure.add(l)
+		return hold
+	}
+	p.end(out)
+	title, bullet := strings.CutPrefix(l.Text, "● ")
+	switch {
+	case bullet && !jestNotice.MatchString(title):
+		if title == "Test suite failed to run" {
+			title = ""
+		}
+		p.failure, p.indent = newJSFailure("jest", title, p.file, l), l.Indent
+		return hold
+	case startsWith(l.Text, "PASS ", "Test Suites: "):
+		p.file = ""
+	case startsWith(l.Text, "FAIL ", "Errors thrown in "):
+		if m := jestFile.FindStringSubmatch(l.Text); m != nil {
+			p.file = m[1]
+			return watch
+		}
+	// jest-light-runner has no bullets.
+	case p.file != "" && l.Indent == 0 && strings.Contains(l.Text, " > "):
+		p.failure, p.indent = newJSFailure("jest", strings.ReplaceAll(l.Text, " > ", " › "), p.file, l), 0
+		return hold
+	}
+	return pass
+}
+
+func (p *jestParser) end(out *output) {
+	p.failure.finish(out)
+	p.failure = nil
+}

@@ -1,0 +1,75 @@
+package toolout
+
+import (
+	"regexp"
+	"strings"
+)
+
+var _ = register(format{
+	name:     "Playwright, Jasmine, Karma and Bun",
+	triggers: []string{" › ", "\nMessage:\n", " FAILED\n", "\n(fail) "},
+	start:    func() parser { return &jsRunnerParser{} },
+})
+
+var (
+	playwrightTitle = regexp.MustCompile(`^\d+\) (?:\[.*?\] › )?(\S.*?):(\d+):(\d+) › (.*?)[ ─]*$`)
+	karmaTitle      = regexp.MustCompile(`^[A-Z][\w ]+ [\d.]+ \([^)]*\) (.+) FAILED$`)
+	bunTitle        = regexp.MustCompile(`^\(fail\) (.*?)(?: \[[\d.]+m?s\])?$`)
+)
+
+// jsRunnerParser reads the runners whose failure is a title with an error indented under it.
+type jsRunnerParser struct {
+	failure *jsFailure
+	indent  int
+	// declared is where Playwright says the test is, which is all that a timeout has.
+	declared Place
+}
+
+func (p *jsRunnerParser) line(out *output, l *Line) verdict {
+	if p.failure != nil && (l.Text == "" || l.Indent > p.indent) {
+		if l.Text != "Stack:" {
+			p.failure.add(l)
+		}
+		return hold
+	}
+	p.end(out)
+	p.indent = l.Indent
+	if m := playwrightTitle.FindStringSubmatch(l.Text); m != nil {
+		p.failure, p.declared = newJSFailure("playwright", m[4], m[1], l), placeAt(m[1], m[2], m[3])
+	} else if m := karmaTitle.FindStringSubmatch(l.Text); m != nil {
+		p.failure = newJSFailure("karma", m[1], "", l)
+	} else if m := bunTitle.FindStringSubmatch(l.Text); m != nil {
+		bunFailure(out, m[1], l)
+	} else if title := out.before(1); l.Text == "Message:" {
+		if m := numberedFailure.FindStringSubmatch(title.Text); m != nil {
+			p.failure, p.indent = newJSFailure("jasmine", m[1], "", title), title.Indent
+		}
+	}
+	if p.failure == nil {
+		return pass
+	}
+	return hold
+}
+
+// bunFailure looks back, because Bun prints the error before the test's name.
+func bunFailure(out *output, name string, l *Line) {
+	f := newJSFailure("bun", name, "", l)
+	start := 1
+	for start < lookBehind && !startsWith(out.before(start).Text, "error: ", "(") {
+		start++
+	}
+	for n := start; n > 0; n-- {
+		if earlier := out.before(n); !strings.HasPrefix(earlier.Text, "(") {
+			f.add(earlier)
+		}
+	}
+	f.finish(out)
+}
+
+func (p *jsRunnerParser) end(out *output) {
+	if p.declared.Path != "" {
+		p.failure.frame(p.declared)
+	}
+	p.failure.finish(out)
+	p.failure, p.declared = nil, Place{}
+}

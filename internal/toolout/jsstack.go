@@ -1,0 +1,99 @@
+package toolout
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var (
+	jsLocation = regexp.MustCompile(`^(.+?):(\d+)(?::(\d+))?$`)
+	// Bundlers put their scheme before a source's path, and test runners a query after it.
+	jsBundled = regexp.MustCompile(`^(?:webpack(?:-internal)?://[^/]*/(?:\([\w-]+\)/)?|https?://localhost:\d+/(?:_karma_webpack_/webpack:/|base/)?)|\?.*$`)
+	// Babel: "SyntaxError: /path/a.js: Unexpected token (2:6)".
+	babelError = regexp.MustCompile(`^SyntaxError: (.+?\.\w+): (.*) \((\d+):(\d+)\):?$`)
+)
+
+// parseJSFrame reads V8's "at f (a.js:1:2)" and "at a.js:1:2", and Vitest's "❯ f a.js:1:2".
+// A frame of Node or of a dependency is a frame with no path.
+func parseJSFrame(text string) (frame Place, ok bool) {
+	var function, location string
+	if rest, v8 := strings.CutPrefix(text, "at "); v8 {
+		location = strings.TrimPrefix(strings.TrimRight(rest, " {,"), "async ")
+		if name, inside, named := strings.Cut(location, " ("); named && strings.HasSuffix(inside, ")") {
+			function, location = name, strings.TrimSuffix(inside, ")")
+		}
+	} else if location, ok = strings.CutPrefix(text, "❯ "); !ok {
+		return Place{}, false
+	} else if i := strings.LastIndexByte(location, ' '); i >= 0 {
+		function, location = location[:i], location[i+1:]
+	}
+	if strings.HasPrefix(location, "node:") || strings.Contains(location, "node_modules") {
+		return Place{}, true
+	}
+	m := jsLocation.FindStringSubmatch(location)
+	if m == nil {
+		return Place{}, function != "" && text[0] == 'a' || strings.HasPrefix(location, "<")
+	}
+	frame = placeAt(jsBundled.ReplaceAllString(m[1], ""), m[2], m[3])
+	frame.Unit = ci.UTF16
+	if !strings.Contains(function, "<anonymous>") {
+		frame.Label = function
+	}
+	return frame, true
+}
+
+// jsFailure reads a JavaScript error as test runners print it: a message, a code frame and a stack.
+type jsFailure struct {
+	Report
+	// explained is set once the message has ended, and stacked once a frame has come.
+	explained, stacked bool
+}
+
+func newJSFailure(runner, name, file string, l *Line) *jsFailure {
+	file = Clip(file, maxPathBytes)
+	return &jsFailure{Report: Report{Tool: runner, Test: &ci.Test{Runner: runner, Name: name}, TestFile: file, LogLine: l.Number}}
+}
+
+func (f *jsFailure) add(l *Line) {
+	frame, isFrame := parseJSFrame(l.Text)
+	switch {
+	case l.Text == "":
+	case isFrame:
+		f.explained, f.stacked = true, true
+		if frame.Path != "" {
+			f.frame(frame)
+			f.quote(l)
+		}
+	case isCodeFrame(l):
+		if f.explained = true; l.Text[0] == '>' || l.Text[0] == '|' {
+			f.quote(l)
+		}
+	case !f.explained:
+		f.explain(l)
+	}
+}
+
+func (f *jsFailure) explain(l *Line) {
+	if strings.HasPrefix(l.Text, "SyntaxError: ") {
+		if m := babelError.FindStringSubmatch(l.Text); m != nil {
+			f.Place, f.Message, f.Excerpt = placeAt(m[1], m[3], m[4]), "", nil
+			f.Column, f.Unit = f.Column+1, ci.UTF16 // Babel counts from 0.
+			f.say("SyntaxError: " + m[2])
+			f.quote(l)
+			return
+		}
+	}
+	f.say(l.Text)
+	if len(f.Excerpt) < MaxExcerptLines-4 {
+		f.quote(l)
+	}
+}
+
+// finish emits the failure, if there is one.
+func (f *jsFailure) finish(out *output) {
+	if f != nil {
+		out.emit(f.Report)
+	}
+}

@@ -1,0 +1,154 @@
+package toolout
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	_ = register(format{name: "node:test", triggers: []string{"\n✖ ", "\ntest at "}, start: func() parser { return &nodeSpecParser{} }})
+	_ = register(format{name: "TAP", triggers: []string{"\nnot ok "}, start: func() parser { return &tapParser{} }})
+	_ = register(format{name: "Node.js crash", triggers: []string{"\n^"}, start: func() parser { return &nodeCrashParser{} }})
+)
+
+var (
+	nodeSpecTitle = regexp.MustCompile(`^✖ (.+) \([\d.]+ms\)$`)
+	tapTitle      = regexp.MustCompile(`^not ok \d+ (?:- )?(.*)$`)
+)
+
+// nodeSpecParser reads the spec reporter, which prints each failure in place and again at the end.
+type nodeSpecParser struct {
+	failure  *jsFailure
+	declared Place
+	indent   int
+}
+
+func (p *nodeSpecParser) line(out *output, l *Line) verdict {
+	if p.failure != nil && (l.Text == "" || l.Indent > p.indent && !startsWith(l.Text, "✖ ", "✔ ", "▶ ")) {
+		p.failure.add(l)
+		return hold
+	}
+	p.end(out)
+	m := nodeSpecTitle.FindStringSubmatch(l.Text)
+	if m == nil {
+		return pass
+	}
+	if at, ok := strings.CutPrefix(out.before(1).Text, "test at "); ok {
+		p.declared, _ = wholePlace(at)
+	}
+	p.failure, p.indent = newJSFailure("node:test", m[1], p.declared.Path, l), l.Indent
+	return hold
+}
+
+func (p *nodeSpecParser) end(out *output) {
+	if p.failure != nil && p.failure.Message != "" {
+		finishNodeTest(out, p.failure, p.declared)
+	}
+	p.failure, p.declared = nil, Place{}
+}
+
+// finishNodeTest leaves out a suite that failed for its tests, and a file whose process crashed.
+func finishNodeTest(out *output, f *jsFailure, declared Place) {
+	if strings.Contains(f.Message, "subtest") && len(f.Frames) == 0 || strings.Trim(f.Message, "'") == "test failed" {
+		return
+	}
+	if declared.Path != "" {
+		f.frame(declared)
+	}
+	f.finish(out)
+}
+
+// tapParser reads the YAML that node:test, tap and tape print under "not ok".
+type tapParser struct {
+	failure  *jsFailure
+	declared Place
+	// key is the field being read, and indent that of the fields.
+	key    string
+	indent int
+}
+
+func (p *tapParser) line(out *output, l *Line) verdict {
+	if m := tapTitle.FindStringSubmatch(l.Text); m != nil {
+		p.end(out)
+		if strings.Contains(m[1], "# TODO") {
+			return pass
+		}
+		p.failure, p.key, p.indent = newJSFailure("node:test", m[1], "", l), "", -1
+		return watch
+	}
+	switch {
+	case p.failure == nil:
+		return pass
+	case p.indent < 0 && l.Text == "---":
+		p.indent = l.Indent
+	case p.indent < 0:
+		p.failure = nil
+		return pass
+	case l.Indent < p.indent && l.Text != "", l.Indent == p.indent && l.Text == "...":
+		p.end(out)
+		return pass
+	case l.Indent == p.indent:
+		key, value, _ := strings.Cut(l.Text, ":")
+		if p.key, value = key, strings.Trim(value, ` '"`); !startsWith(value, "|", ">") {
+			p.value(value, l)
+		}
+	default:
+		p.value(l.Text, l)
+	}
+	return hold
+}
+
+func (p *tapParser) value(text string, l *Line) {
+	switch p.key {
+	case "location":
+		p.declared, _ = wholePlace(strings.ReplaceAll(text, `\\`, `\`))
+		p.failure.TestFile = Clip(p.declared.Path, maxPathBytes)
+	case "error", "message":
+		p.failure.say(text)
+		p.failure.quote(l)
+	case "stack", "at":
+		if frame, _ := parseJSFrame("at " + strings.TrimPrefix(text, "at ")); frame.Path != "" {
+			p.failure.frame(frame)
+			p.failure.quote(l)
+		}
+	}
+}
+
+func (p *tapParser) end(out *output) {
+	if p.failure != nil {
+		finishNodeTest(out, p.failure, p.declared)
+	}
+	p.failure, p.declared = nil, Place{}
+}
+
+// nodeCrashParser reads an uncaught exception: its place, its source line, a caret, and then the error.
+type nodeCrashParser struct {
+	failure *jsFailure
+	lines   int
+}
+
+func (p *nodeCrashParser) line(out *output, l *Line) verdict {
+	if p.failure == nil {
+		header := out.before(2)
+		place, ok := wholePlace(header.Text)
+		inNode := strings.HasPrefix(header.Text, "node:")
+		if strings.Trim(l.Text, "^") != "" || !inNode && (!ok || !hasExtension(place.Path, ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")) {
+			return pass
+		}
+		p.failure, p.lines = &jsFailure{Report: Report{Place: place, Tool: "node", IfFailed: true, LogLine: header.Number}}, 0
+		return watch
+	}
+	if p.lines++; p.lines > maxTrailingLines || p.failure.stacked && !strings.HasPrefix(l.Text, "at ") {
+		p.end(out)
+		return pass
+	}
+	p.failure.add(l)
+	return watch
+}
+
+func (p *nodeCrashParser) end(out *output) {
+	if p.failure != nil && p.failure.stacked {
+		p.failure.finish(out)
+	}
+	p.failure = nil
+}

@@ -1,0 +1,47 @@
+package toolout
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var _ = register(format{name: "pyright", atPlace: true, rank: -1, start: startTrailed(pyrightFirst, pyrightMore)})
+
+var (
+	pyrightMessage = regexp.MustCompile(`^- (error|warning|information): (.*)$`)
+	pyrightRule    = regexp.MustCompile(` \((report[A-Z]\w+)\)$`)
+)
+
+func pyrightFirst(out *output, l *Line) *Report {
+	place, rest, ok := openingIn(l, ".py", ".pyi")
+	if !ok {
+		return nil
+	}
+	m := pyrightMessage.FindStringSubmatch(rest)
+	if m == nil {
+		return nil
+	}
+	place.Unit = ci.UTF16
+	r := Report{Place: place, Tool: "pyright", Severity: severityOf(m[1])}
+	sayPyright(&r, m[2])
+	return out.emitLine(l, r)
+}
+
+// pyrightMore reads a message's later lines, which are indented with spaces that do not break. The last has the rule.
+func pyrightMore(r *Report, l *Line, indent int) bool {
+	if r.Rule != "" || l.Text == "" || l.Indent <= indent && !strings.HasPrefix(l.Text, "\u00a0") {
+		return false
+	}
+	sayPyright(r, strings.TrimSpace(l.Text))
+	r.quote(l)
+	return true
+}
+
+func sayPyright(r *Report, text string) {
+	if m := pyrightRule.FindStringSubmatch(text); m != nil {
+		text, r.Rule = strings.TrimSuffix(text, m[0]), Clip(m[1], MaxQuotedBytes)
+	}
+	r.say(text)
+}

@@ -1,0 +1,114 @@
+package toolout
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var (
+	// After a frame's place comes its function (--tb=short), or else the exception's type or nothing.
+	pytestFrameEnd = regexp.MustCompile(`^(?:in (\S+)|[\w.]*)$`)
+	pytestCaptured = regexp.MustCompile(`^-{2,} .+ -{2,}$`)
+)
+
+// pytestFailure reads one titled failure, in any --tb style.
+type pytestFailure struct {
+	stack pythonStack
+	// key is how the summary names it.
+	key    string
+	indent int
+	// captured is set once the traceback is over, and what the test printed follows.
+	captured, native bool
+	// stray counts the lines since the last that fitted.
+	stray int
+	// shown is the other lines, which are all that a doctest or a strict xfail says.
+	shown Report
+}
+
+func newPytestFailure(title string, l *Line) *pytestFailure {
+	f := &pytestFailure{indent: l.Indent}
+	f.stack.Report = Report{Tool: "pytest", Test: &ci.Test{Runner: "pytest"}, LogLine: l.Number}
+	if file, ok := strings.CutPrefix(title, "ERROR collecting "); ok {
+		f.key, f.stack.TestFile = "collecting", Clip(file, maxPathBytes)
+		return f
+	}
+	name := Clip(pytestPhase.ReplaceAllString(title, ""), MaxMessageBytes)
+	f.key = "FAILED " + strings.ReplaceAll(name, "::", ".")
+	if strings.HasPrefix(title, "ERROR ") {
+		f.key = "ERROR " + strings.ReplaceAll(name, "::", ".")
+	}
+	function, _, _ := strings.Cut(name, "[")
+	if !strings.HasPrefix(title, "[doctest]") {
+		name = strings.ReplaceAll(function, ".", "::") + name[len(function):]
+	}
+	f.stack.Test.Name = name
+	return f
+}
+
+func (f *pytestFailure) add(l *Line) {
+	f.stray++
+	switch {
+	case f.captured, f.stack.chains(l.Text):
+	case strings.HasPrefix(l.Text, "--") && l.Indent <= f.indent && pytestCaptured.MatchString(l.Text):
+		f.captured = true
+	case strings.HasSuffix(l.Text, tracebackHeader) && len(f.stack.Frames) == 0 && f.stack.Message == "" && !strings.HasPrefix(l.Text, "E "):
+		f.native = true
+	case f.native && f.stack.add(l):
+	case l.Indent > f.indent:
+		if startsWith(f.shown.Message, "Expected", "Differences") {
+			f.shown.say(l.Text)
+			f.shown.quote(l)
+		}
+	case l.Text == "E", strings.HasPrefix(l.Text, "E "):
+		f.explanation(l)
+	case strings.HasPrefix(l.Text, "> ") && f.stack.Message == "":
+		f.stack.Excerpt = nil
+		f.stack.quote(l)
+	default:
+		f.other(l)
+	}
+}
+
+func (f *pytestFailure) explanation(l *Line) {
+	text := strings.TrimSpace(l.Text[1:])
+	f.stray = 0
+	f.stack.quote(l)
+	// A syntax error has its place here, and the source line and a caret before its message.
+	if frame, ok := parsePythonFrame(text); ok && frame.Label == "" && f.stack.Message == "" {
+		f.stack.frame(frame)
+		f.stack.raised = true
+		return
+	}
+	if f.stack.raised = f.stack.raised && !exceptionName.MatchString(text); !f.stack.raised {
+		f.stack.say(text)
+	}
+}
+
+func (f *pytestFailure) other(l *Line) {
+	place, rest, ok := l.place()
+	if ok && place.Column == 0 {
+		if m := pytestFrameEnd.FindStringSubmatch(rest); m != nil {
+			place.Label, f.stray = m[1], 0
+			f.stack.frame(place)
+			// A doctest has no "E" lines.
+			if f.stack.Message == "" && startsWith(rest, "DocTestFailure", "UnexpectedException") {
+				f.stack.Message, f.stack.Excerpt = cmp.Or(f.shown.Message, rest), f.shown.Excerpt
+				f.captured = true
+			}
+			return
+		}
+	}
+	if l.Text != "" && !isDigit(l.Text[0]) && !strings.HasPrefix(l.Text, "[gw") {
+		f.shown.say(l.Text)
+		f.shown.quote(l)
+	}
+}
+
+func (f *pytestFailure) report() Report {
+	r := f.stack.report()
+	r.Message = cmp.Or(r.Message, f.shown.Message)
+	return r
+}

@@ -1,0 +1,71 @@
+package toolout
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
+
+var _ = register(format{
+	name:     "unittest",
+	triggers: []string{"\nFAIL: ", "\nERROR: "},
+	start:    func() parser { return &unittestParser{} },
+})
+
+// Python 3.11 added the method to the parentheses. Django's XML runner and CPython's add a time or a subtest.
+var unittestTitle = regexp.MustCompile(`^(?:FAIL|ERROR): ([\w.]+) \(([\w.]+)\)`)
+
+// unittestParser reads unittest and the runners built on it, such as Django's.
+type unittestParser struct {
+	stack *pythonStack
+	// ended is set where the message has ended, and what the test printed may follow.
+	ended bool
+	stray int
+}
+
+func (p *unittestParser) line(out *output, l *Line) verdict {
+	if startsWith(l.Text, "FAIL: ", "ERROR: ") {
+		if m := unittestTitle.FindStringSubmatch(l.Text); m != nil {
+			p.end(out)
+			test := &ci.Test{Runner: "unittest", Name: m[1], Suite: strings.TrimSuffix(m[2], "."+m[1])}
+			*p = unittestParser{stack: &pythonStack{Report: Report{Tool: "unittest", Test: test, LogLine: l.Number}}}
+			return hold
+		}
+	}
+	if p.stack == nil {
+		return pass
+	}
+	rule := len(l.Text) >= 70 && strings.Trim(l.Text, "=-") == ""
+	switch {
+	case rule && p.stack.raised, p.stray > maxStrayLines:
+		p.end(out)
+		return pass
+	case p.stack.add(l):
+		p.ended, p.stray = false, 0
+	case p.stack.raised && l.Text != "" && !p.ended:
+		p.stack.say(l.Text)
+		p.stack.quote(l)
+		p.stray++
+	default:
+		p.ended = p.stack.raised
+		p.stray++
+	}
+	return hold
+}
+
+func (p *unittestParser) end(out *output) {
+	if p.stack == nil {
+		return
+	}
+	r := p.stack.report()
+	p.stack = nil
+	if i := slices.IndexFunc(r.Frames, func(f Place) bool { return f.Label == r.Test.Name }); i >= 0 {
+		r.TestFile = r.Frames[i].Path
+	}
+	if strings.HasSuffix(r.Test.Suite, "._FailedTest") {
+		r.Test.Name, r.Test.Suite = "", ""
+	}
+	out.emit(r)
+}
