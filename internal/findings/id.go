@@ -42,7 +42,7 @@ func identify(found []ci.Finding, texts map[string][]byte) {
 }
 
 func identityOf(f *ci.Finding, code string) string {
-	if last := f.Message[strings.LastIndexByte(f.Message, '\n')+1:]; f.OnWorkflow && isExit(last) {
+	if last := lastLine(f.Message); f.OnWorkflow && isExit(last) {
 		// The log's telling lines come later, and differ from run to run.
 		return last + "\x00" + code
 	}

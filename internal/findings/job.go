@@ -49,6 +49,8 @@ type reading struct {
 	unreadable error
 	steps
 	messages []*message
+	// printed leads from an annotation's index to its message.
+	printed map[int]*message
 	// located is every finding of the log, whether or not it counts.
 	located []logscan.Located
 	result  Result
@@ -101,8 +103,11 @@ func (r *reading) addSourceFindings(wholeLog bool) {
 		if fileless(a) {
 			continue
 		}
-		printed := r.messageOf(i)
+		printed := r.printed[i]
 		f, at := readAnnotation(a, r.Job), r.stepOf(a, printed)
+		if printed != nil && printed.finding == nil {
+			f.LogLine = printed.LogLine
+		}
 		// The log may know the folder that the annotation's path lacks.
 		if r.resolve(&f, printed, at); !f.Unplaced || printed == nil || printed.finding == nil {
 			found, from = append(found, f), append(from, at)

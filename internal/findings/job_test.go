@@ -236,3 +236,11 @@ func TestAFixIsKeptOnlyIfItFitsTheTestedText(t *testing.T) {
 		}
 	}
 }
+
+func TestFailedTestsInAReportExplainTheStep(t *testing.T) {
+	own := OfJob(ofJob(jobOf(1, "web", ci.Failed, "Run make", "!Run make check"), errorOf(exitLine)), project.tree()).Findings
+	scanned := ci.Finding{Location: ci.Location{Path: "a.py"}, Severity: ci.Error, Message: "weak hash"}
+	tested := ci.Finding{Location: ci.Location{Path: "a.py"}, Severity: ci.Error, Message: "t: no", Test: &ci.Test{Name: "t"}}
+	expect(t, WithReports(own, []ci.Finding{tested}), "a.py:0 error t: no <- ci.yml:20 "+exitLine)
+	expect(t, WithReports(own, []ci.Finding{scanned}), "ci.yml:20 error "+exitLine, "a.py:0 error weak hash")
+}

@@ -23,6 +23,8 @@ const (
 const (
 	// maxMissingShown is how many messages that lost their place are listed on a step.
 	maxMissingShown = 100
+	// maxPaired is how many annotations are looked for in a log. The runner makes far fewer.
+	maxPaired = 4 * jobCap
 	// reach is how many lines from a finding's first one its tagged line may be: rustc's is the "-->" below the message.
 	reach = 2
 )
@@ -98,7 +100,8 @@ func (m *message) findingAmong(byLine map[int]*logscan.Located) *logscan.Located
 
 // pairAnnotations finds each annotation in the log. A workflow command leaves its message, and a problem matcher the whole line.
 func (r *reading) pairAnnotations() {
-	for i, a := range r.Annotations {
+	r.printed = map[int]*message{}
+	for i, a := range r.Annotations[:min(len(r.Annotations), maxPaired)] {
 		text := words(safetext.Plain(a.Message))
 		first, _, _ := strings.Cut(a.Message, "\n")
 		first = words(safetext.Plain(first))
@@ -110,18 +113,11 @@ func (r *reading) pairAnnotations() {
 			func(m *message) bool { return m.finding != nil && overlap(words(m.finding.Message), text) },
 		} {
 			if at := slices.IndexFunc(r.messages, func(m *message) bool { return m.annotation < 0 && m.Severity == a.Severity && fits(m) }); at >= 0 {
-				r.messages[at].annotation = i
+				r.messages[at].annotation, r.printed[i] = i, r.messages[at]
 				break
 			}
 		}
 	}
-}
-
-func (r *reading) messageOf(annotation int) *message {
-	if at := slices.IndexFunc(r.messages, func(m *message) bool { return m.annotation == annotation }); at >= 0 {
-		return r.messages[at]
-	}
-	return nil
 }
 
 // addMissing accounts for what a cap has cut.

@@ -39,7 +39,7 @@ func (job *reading) found() []ci.Finding {
 	if job.result == nil {
 		return nil
 	}
-	return slices.Concat(job.result.Findings, job.reported)
+	return findings.WithReports(job.result.Findings, job.reported)
 }
 
 // whole reports whether all that the job has to say has been read.

@@ -69,6 +69,11 @@ var pages = map[string][]page{
 		pageOf(`clang-diagnostic-(`+kebab+`)`, "https://clang.llvm.org/docs/DiagnosticsReference.html#w$1"),
 		pageOf(`(clang-analyzer|[a-z]+)-(\w[\w.-]*)`, "https://clang.llvm.org/extra/clang-tidy/checks/$1/$2.html"),
 	},
+	"markdownlint": {pageOf(`(md\d{3})(?:/[\w/-]+)?`, "https://github.com/DavidAnson/markdownlint/blob/main/doc/$1.md")},
+	"yamllint": {
+		pageOf(`syntax`, ""),
+		pageOf(`[a-z_]+`, "https://yamllint.readthedocs.io/en/stable/rules.html#module-yamllint.rules.$0"),
+	},
 	"clang": {pageOf(`-W(`+kebab+`)`, "https://clang.llvm.org/docs/DiagnosticsReference.html#w$1")},
 }
 
@@ -84,6 +89,10 @@ func URL(tool, rule string) string {
 		return rubocopURL(rule)
 	case "biome":
 		return biomeURL(rule)
+	case "markdownlint":
+		rule = strings.ToLower(rule)
+	case "yamllint":
+		rule = strings.ReplaceAll(rule, "-", "_")
 	case "typescript-eslint":
 		tool = "eslint"
 	case "rustc", "clippy":

@@ -41,6 +41,8 @@ func TestURL(t *testing.T) {
 		"rubocop Rails/FindBy":       "https://docs.rubocop.org/rubocop-rails/cops_rails.html#railsfindby",
 		"rubocop Acme/NoPuts":        "",
 		"clang-tidy cert-err33-c":    "https://clang.llvm.org/extra/clang-tidy/checks/cert/err33-c.html",
+		"markdownlint MD013":         "https://github.com/DavidAnson/markdownlint/blob/main/doc/md013.md",
+		"yamllint line-length":       "https://yamllint.readthedocs.io/en/stable/rules.html#module-yamllint.rules.line_length",
 		"unknown E501":               "",
 		"ruff E501/../../evil":       "",
 		"eslint a)[b](https://evil/": "",

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -53,7 +54,7 @@ func fitName(id string, job node, outer scope, name string) (fit, scope) {
 	}
 	bare := outer.expand(title)
 	// The values follow in brackets unless the name itself uses them.
-	labelled := matrix.Node != nil && !strings.Contains(title, "matrix")
+	labelled := matrix.Node != nil && !slices.ContainsFunc(bare.holes, func(hole string) bool { return strings.Contains(hole, "matrix") })
 	pattern := bare
 	if labelled {
 		pattern = outer.expand(title + " (${{ label }})")

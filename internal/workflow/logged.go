@@ -68,8 +68,17 @@ func (j *Job) weigh(logged []Logged) [][]int {
 
 func (s *Step) weigh(entry Logged, ran ci.Step) int {
 	header := strings.Replace(entry.Header, "Run /./", "Run ./", 1)
-	// An expression may bring line breaks of its own, and the header then ends within it.
-	if !s.header.matches(header) && (s.header.whole() || !s.script.matches(entry.Script)) || !strings.HasPrefix(header, "Run ") {
+	action, _, versioned := strings.Cut(s.Uses, "@")
+	switch {
+	case !strings.HasPrefix(header, "Run "):
+		return 0
+	case s.header.matches(header):
+	case !s.header.whole() && s.Uses == "" && s.script.matches(entry.Script):
+		// An expression has brought line breaks of its own, and the header ends within it.
+	case versioned && strings.HasPrefix(header, "Run "+action+"@"):
+		// The file may be a near version of the one that ran.
+		return 1
+	default:
 		return 0
 	}
 	weight := 1

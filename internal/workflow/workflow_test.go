@@ -77,7 +77,7 @@ func TestJobsAreFoundByTheNamesThatGitHubGives(t *testing.T) {
 		"ruff (3.1, windows-latest)":  "ruff",
 		"ruff (macos-14, 3.13, mac)":  "ruff",
 		"ruff":                        "ruff",
-		"Build (linux, arm64)":        "objects",
+		"Build matrix (linux, arm64)": "objects",
 		"Test core / node 20":         "expression",
 		"Test docs / node 22":         "specific",
 		"computed (7)":                "computed",
@@ -166,7 +166,7 @@ func TestScriptsAndFolders(t *testing.T) {
 		{"ruff (3.1, windows-latest)", 1, "tox -e py3.1 ${{ secrets.FLAGS }}", "win"},
 		{"ruff (3.11, ubuntu-latest)", 1, "tox -e py3.11 ${{ secrets.FLAGS }}", ""},
 		{"ruff (macos-14, 3.13, mac)", 1, "tox -e py3.13 ${{ secrets.FLAGS }}", "mac"},
-		{"Build (linux, arm64)", 0, "make arm64 linux", "backend"},
+		{"Build matrix (linux, arm64)", 0, "make arm64 linux", "backend"},
 		{"Test core / node 20", 0, "npm test -w core", "backend"},
 		{"Test a / node 1 / node 2", 0, "npm test -w ${{ matrix.package }}", "backend"},
 		{"computed (7)", 0, "shard 7", "backend"},
@@ -189,7 +189,7 @@ func TestALogsStepsAreAligned(t *testing.T) {
 	skipping[4].State = ci.Skipped
 	timed := numbered("Set up job", "Run ./setup", "Run npm ci")
 	timed[1].StartedAt, timed[1].EndedAt, timed[2].StartedAt, timed[2].EndedAt = at(0), at(9), at(9), at(20)
-	plain := []Logged{{}, run("actions/checkout@v4", 0), run("make", 0), run("export CI=1\npytest -q", 0), run("make", 0), {Header: "Post job cleanup."}}
+	plain := []Logged{{}, run("actions/checkout@v5", 0), run("make", 0), run("export CI=1\npytest -q", 0), run("make", 0), {Header: "Post job cleanup."}}
 
 	for _, c := range []struct {
 		name, job string
