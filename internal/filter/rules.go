@@ -9,8 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
-	"strconv"
-	"strings"
+	"slices"
+	"sort"
 
 	"go.yaml.in/yaml/v3"
 
@@ -90,34 +90,44 @@ func parse(text []byte) (Rules, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return Rules{}, nil
 	} else if err != nil {
-		return Rules{}, syntaxMistake(text, err)
+		return Rules{}, syntaxMistake(text)
 	}
 	var r reader
 	r.readTop(document.Content[0])
 	if err := decoder.Decode(&extra); err == nil && extra.Content[0].Tag != "!!null" {
 		r.fail(&extra, errors.New("only the first YAML document is read; remove the --- line"))
 	} else if err != nil && !errors.Is(err, io.EOF) && r.first == nil {
-		r.first = syntaxMistake(text, err)
+		r.first = syntaxMistake(text)
 	}
 	return r.rules, r.first
 }
 
 var (
-	yamlError     = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	unquotedStart = regexp.MustCompile(`(?m)^[^#"'\n]*[:-] +\*`)
+	yamlPrefix   = regexp.MustCompile(`^(?:yaml: )?(?:line \d+: )?`)
+	unquotedStar = regexp.MustCompile(`^[^#"']*[:-] +\*`)
 )
 
-func syntaxMistake(text []byte, err error) *Mistake {
-	parts := yamlError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	reason := fmt.Sprintf("this is not valid YAML (%.200s), so the file hides nothing", parts[2])
-	// YAML takes an unquoted *.go for an alias, and names no line when it cannot find the anchor.
-	if at := unquotedStart.FindIndex(text); at != nil {
-		if starLine := bytes.Count(text[:at[0]], []byte("\n")) + 1; line == starLine || strings.Contains(parts[2], "unknown anchor") {
-			line, reason = starLine, reason+"; put quotes around a glob that starts with *"
+// syntaxError is the YAML reader's complaint without its line, and is empty when there is none.
+func syntaxError(text []byte) string {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		if err := decoder.Decode(new(yaml.Node)); errors.Is(err, io.EOF) {
+			return ""
+		} else if err != nil {
+			return yamlPrefix.ReplaceAllString(err.Error(), "")
 		}
 	}
-	return &Mistake{Line: cmp.Or(line, 1), Reason: reason}
+}
+
+// syntaxMistake finds the first line with which the file fails as it does in whole. The YAML reader's
+// own number is often that of the enclosing block, or missing.
+func syntaxMistake(text []byte) *Mistake {
+	complaint, lines := syntaxError(text), slices.Collect(bytes.Lines(text))
+	index := sort.Search(len(lines)-1, func(i int) bool { return syntaxError(bytes.Join(lines[:i+1], nil)) == complaint })
+	reason := fmt.Sprintf("this is not valid YAML (%.200s), so the file hides nothing", complaint)
+	if unquotedStar.Match(lines[index]) {
+		reason += "; put quotes around a glob that starts with *"
+	}
+	return &Mistake{Line: index + 1, Reason: reason}
 }
 
 func (r *reader) fail(at *yaml.Node, err error) {

@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
@@ -47,41 +48,72 @@ func (m *mover) locate(c change) (int, error) {
 	faulty, fixed := m.tested.lines[first:end], m.tested.changed(first, end, c)
 	above, hasAbove, sameAbove := m.follow(first - 1)
 	below, hasBelow, sameBelow := m.follow(end)
-	var between []string
 	framed := hasAbove && hasBelow && above < below
-	if framed {
-		between = m.present.lines[above+1 : below]
-	}
 	endingDone := c.final == keepEnding || m.present.unended == (c.final == dropEnding) || below < len(m.present.lines)
+	var start int
 	switch {
-	case framed && endingDone && slices.Equal(between, fixed):
+	case framed && endingDone && slices.Equal(m.present.lines[above+1:below], fixed):
 		return 0, ErrApplied
-	case framed && slices.Equal(between, faulty) && (len(faulty) > 0 || sameAbove || sameBelow):
-		return above + 1 + c.start - first, nil
-	case len(fixed) > len(faulty) && (document{lines: between}).occurrences(fixed) > 0:
-		return 0, ErrApplied
-	case len(faulty) == 0 && framed && first == 0 && sameBelow:
-		return below, nil
-	case len(faulty) == 0 && framed && end == len(m.tested.lines) && sameAbove:
-		return above + 1, nil
-	case len(faulty) == 0:
-		return 0, ErrChanged
-	}
-	// The user has added or removed lines next to the change. Its own must still stand together, in their place.
-	start, _, _ := m.follow(first)
-	for i := range faulty {
-		if index, _, same := m.follow(first + i); !same || index != start+i {
-			return 0, ErrChanged
+	case framed && slices.Equal(m.present.lines[above+1:below], faulty) && (len(faulty) > 0 || sameAbove || sameBelow):
+		start = above + 1
+	case len(faulty) > 0:
+		// The user has added or removed lines next to the change. Its own must still stand together, in their place.
+		start, _, _ = m.follow(first)
+		strayed := hasAbove && start <= above && (framed || !hasBelow) || hasBelow && start >= below && (framed || !hasAbove)
+		if strayed || !m.intact(first, end, start) {
+			return 0, cmp.Or(m.traces(first, end, fixed), ErrChanged)
 		}
+	case framed && first == 0 && sameBelow:
+		start = below
+	case framed && end == len(m.tested.lines) && sameAbove:
+		start = above + 1
+	default:
+		return 0, cmp.Or(m.traces(first, end, fixed), ErrChanged)
 	}
-	if hasAbove && start <= above && (framed || !hasBelow) || hasBelow && start >= below && (framed || !hasAbove) || len(fixed) > len(faulty) && !framed && m.surrounds(start, faulty, fixed) {
-		return 0, ErrChanged
+	if err := m.traces(first, end, fixed); err != nil && !m.intact(first-blockContext, end+blockContext, start-blockContext) {
+		return 0, err
 	}
 	return start + c.start - first, nil
 }
 
-// surrounds reports whether the fixed lines stand around the faulty ones at start, as after an insertion.
-func (m *mover) surrounds(start int, faulty, fixed []string) bool {
-	near := m.present.lines[max(start+len(faulty)-len(fixed), 0):min(start+len(fixed), len(m.present.lines))]
-	return document{lines: near}.occurrences(fixed) > 0
+// intact reports whether the tested lines [first, end) stand unchanged from a present line on.
+// Where they reach past an edge of the file, nothing may have been added there.
+func (m *mover) intact(first, end, start int) bool {
+	for line := max(first, -1); line < min(end, len(m.tested.lines)+1); line++ {
+		if index, _, same := m.follow(line); !same || index != start+line-first {
+			return false
+		}
+	}
+	return true
+}
+
+// traces looks for signs that the lines [first, end) were fixed already, between the nearest landmarks.
+// Among repeated lines, tracking alone could take a line's twin for it and change that one too.
+func (m *mover) traces(first, end int, fixed []string) error {
+	faulty := m.tested.lines[first:end]
+	above, presentAbove := m.landmark(first-1, -1)
+	below, presentBelow := m.landmark(end, +1)
+	if presentAbove >= presentBelow {
+		return nil
+	}
+	was, is := document{lines: m.tested.lines[above+1 : below]}, document{lines: m.present.lines[presentAbove+1 : presentBelow]}
+	grew := func(lines []string) bool { return len(fixed) > 0 && is.occurrences(lines) > was.occurrences(lines) }
+	before, after := m.tested.lines[max(first-1, 0):first], m.tested.lines[end:min(end+1, len(m.tested.lines))]
+	switch {
+	case grew(fixed) || grew(slices.Concat(before, fixed)) || grew(slices.Concat(fixed, after)):
+		return ErrApplied
+	case len(faulty) > 0 && is.occurrences(faulty) < was.occurrences(faulty):
+		return ErrChanged
+	}
+	return nil
+}
+
+// landmark walks from a tested line to the first that is unchanged and stands once, or to the file's edge.
+func (m *mover) landmark(line, step int) (tested, present int) {
+	for ; ; line += step {
+		index, _, same := m.follow(line)
+		if same && (line < 0 || line >= len(m.tested.lines) || m.repeats[m.tested.lines[line]] == 1) {
+			return line, index
+		}
+	}
 }

@@ -67,28 +67,41 @@ func Combine(requests []Request, present []byte) ([]Edit, []error) {
 	return edits, errs
 }
 
-// Rewrite applies all the fixes that it can. One that gave way to another is tried again on the
-// result, so that a second call has nothing left to do.
+// Rewrite applies all the fixes that it can, so that a second call has nothing left to do. One that
+// gave way to another is tried again on the result. One that would fit its own result is not applied.
 func Rewrite(requests []Request, present []byte) ([]byte, []error) {
-	errs := slices.Repeat([]error{ErrOverlap}, len(requests))
-	for first := true; ; first = false {
-		var waiting []Request
+	text, applied, refused := present, map[int]bool{}, map[int]bool{}
+	var errs []error
+	for {
+		var candidates []Request
 		var indexes []int
-		for i, err := range errs {
-			if errors.Is(err, ErrOverlap) {
-				waiting, indexes = append(waiting, requests[i]), append(indexes, i)
+		for i, request := range requests {
+			if !refused[i] {
+				candidates, indexes = append(candidates, request), append(indexes, i)
 			}
 		}
-		edits, outcomes := Combine(waiting, present)
+		edits, outcomes := Combine(candidates, text)
+		if errs == nil {
+			errs = slices.Repeat([]error{ErrChanged}, len(requests))
+		}
+		refusals := len(refused)
 		for at, err := range outcomes {
-			if first || !errors.Is(err, ErrChanged) {
-				errs[indexes[at]] = err
+			switch i := indexes[at]; {
+			case applied[i] && err == nil:
+				refused[i] = true
+			case applied[i], errors.Is(errs[i], ErrOverlap) && errors.Is(err, ErrChanged):
+			default:
+				errs[i], applied[i] = err, err == nil
 			}
 		}
-		if len(edits) == 0 {
-			return present, errs
+		switch {
+		case len(refused) > refusals:
+			text, applied, errs = present, map[int]bool{}, nil
+		case len(edits) == 0:
+			return text, errs
+		default:
+			text = Apply(text, edits)
 		}
-		present = Apply(present, edits)
 	}
 }
 
@@ -105,11 +118,16 @@ type mover struct {
 	tested, present document
 	// mapping is nil when the tested text cannot be patched.
 	mapping *track.Mapping
+	// repeats counts each tested line.
+	repeats map[string]int
 }
 
 func newMover(tested []byte, present document) *mover {
 	d, ok := newDocument(tested)
-	m := &mover{tested: d, present: present}
+	m := &mover{tested: d, present: present, repeats: make(map[string]int, len(d.lines))}
+	for _, line := range d.lines {
+		m.repeats[line]++
+	}
 	if ok {
 		m.mapping = track.Map(tested, present.text)
 	}

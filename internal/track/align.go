@@ -28,11 +28,16 @@ func byNow(a, b run) int { return cmp.Or(a.now-b.now, a.length-b.length) }
 type aligner struct {
 	old, now side
 	to, from []int
+	// byID is room for counting lines, shared by all regions.
+	byID []sightings
 }
 
 // align gives each tested line's present index, or none.
 func align(old, now side) []int {
-	a := aligner{old: old, now: now, to: slices.Repeat([]int{none}, len(old.ids)), from: slices.Repeat([]int{none}, len(now.ids))}
+	a := aligner{
+		old: old, now: now, byID: make([]sightings, len(old.ids)),
+		to: slices.Repeat([]int{none}, len(old.ids)), from: slices.Repeat([]int{none}, len(now.ids)),
+	}
 	a.alignRegion(region{0, len(old.ids), 0, len(now.ids)}, 0)
 	return a.to
 }

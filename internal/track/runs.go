@@ -1,71 +1,9 @@
 package track
 
 import (
-	"iter"
 	"slices"
 	"strings"
 )
-
-// seeds finds the unpaired lines in the middle of width lines that stand once on each side of a region.
-func (a *aligner) seeds(within region, width int) []run {
-	type sightings struct{ old, now, inOld, inNow int }
-	var marks []sightings
-	markOf := map[uint64]int{}
-	if width == 1 {
-		markOf = make(map[uint64]int, within.oldEnd-within.old)
-	}
-	for middle, key := range windows(a.old.ids, within.old, within.oldEnd, width) {
-		if a.to[middle] == none {
-			markOf[key] = len(marks)
-			marks = append(marks, sightings{old: middle})
-		}
-	}
-	if len(marks) == 0 {
-		return nil
-	}
-	for _, key := range windows(a.old.ids, within.old, within.oldEnd, width) {
-		if i, ok := markOf[key]; ok {
-			marks[i].inOld++
-		}
-	}
-	for middle, key := range windows(a.now.ids, within.now, within.nowEnd, width) {
-		if i, ok := markOf[key]; ok {
-			marks[i].inNow++
-			marks[i].now = middle
-		}
-	}
-	var found []run
-	for _, mark := range marks {
-		if mark.inOld != 1 || mark.inNow != 1 || !a.pairable(mark.old, mark.now) {
-			continue
-		}
-		if last := len(found) - 1; last >= 0 && found[last].oldEnd() == mark.old && found[last].nowEnd() == mark.now {
-			found[last].length++
-		} else {
-			found = append(found, run{mark.old, mark.now, 1})
-		}
-	}
-	return found
-}
-
-// windows yields the middle line and a rolling hash of each width consecutive lines.
-func windows(ids []int, start, end, width int) iter.Seq2[int, uint64] {
-	const base = 0x9e3779b97f4a7c15
-	return func(yield func(int, uint64) bool) {
-		var hash, leaving uint64 = 0, 1
-		for i := start; i < end; i++ {
-			hash = hash*base + uint64(ids[i])
-			if i-start < width {
-				leaving *= base
-			} else {
-				hash -= leaving * uint64(ids[i-width])
-			}
-			if i-start >= width-1 && !yield(i-width/2, hash) {
-				return
-			}
-		}
-	}
-}
 
 func (a *aligner) pairable(old, now int) bool {
 	return a.old.ids[old] == a.now.ids[now] && a.to[old] == none && a.from[now] == none

@@ -40,7 +40,7 @@ func sketches(lines []string, indexes []int) []sketch {
 	return all
 }
 
-// similarity is how alike two lines are, in percent.
+// similarity is how alike a tested and a present line are, in percent.
 func similarity(a, b *sketch) int {
 	if a.size == 0 || b.size == 0 {
 		return 0
@@ -52,8 +52,7 @@ func similarity(a, b *sketch) int {
 	percent := 200 * shared / (a.size + b.size)
 	// A line that was wrapped, cut short or added to keeps its beginning.
 	const minBeginning = 4
-	if shared == min(a.size, b.size) && shared >= minBeginning &&
-		(strings.HasPrefix(a.content, b.content) || strings.HasPrefix(b.content, a.content)) {
+	if shared == a.size && strings.HasPrefix(b.content, a.content) || shared == b.size && shared >= minBeginning && strings.HasPrefix(a.content, b.content) {
 		return max(percent, minSimilarity+percent/2)
 	}
 	return percent

@@ -41,8 +41,11 @@ func indentation(line string) int {
 // content is what identifies a line: all of it but the indentation.
 func content(line string) string { return line[indentation(line):] }
 
-// minSubstance is how many letters and digits make a line more than boilerplate.
-const minSubstance = 6
+// A line is more than boilerplate with minSubstance letters and digits of its own, or at longLine bytes.
+const (
+	minSubstance = 6
+	longLine     = 20
+)
 
 var boilerplate = map[string]bool{
 	"return": true, "break": true, "continue": true, "pass": true, "raise": true, "throw": true, "default": true,
@@ -56,6 +59,9 @@ var boilerplate = map[string]bool{
 func substantial(lines ...string) bool {
 	substance := 0
 	for _, line := range lines {
+		if len(content(line)) >= longLine {
+			return true
+		}
 		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return !inWord(r) }) {
 			if !boilerplate[word] {
 				substance += len(word)

@@ -22,7 +22,7 @@ type Tested struct {
 	invalid []string
 }
 
-// side is a text's lines, with a number for each distinct content.
+// side is a text's lines. A line's id is the index of the first tested line with its content, or none.
 type side struct {
 	lines []string
 	ids   []int
@@ -40,7 +40,7 @@ func prepare(lines []string) *Tested {
 	for i, line := range lines {
 		id, known := t.idOf[content(line)]
 		if !known {
-			id = len(t.idOf)
+			id = i
 			t.idOf[content(line)] = id
 		}
 		t.ids[i] = id
@@ -76,16 +76,25 @@ func (t *Tested) Map(present []string) *Mapping {
 		}
 		t = prepare(decoded)
 	}
-	ids := make([]int, len(present))
-	for i, line := range present {
-		id, known := t.idOf[content(line)]
-		if !known {
-			id = none
-		}
-		ids[i] = id
-	}
-	m.tested, m.to = t.lines, align(t.side, side{lines: present, ids: ids})
+	m.tested, m.to = t.lines, align(t.side, side{lines: present, ids: t.identify(present)})
 	return m
+}
+
+// identify gives each present line's id. Most lines follow the one that they followed before, which
+// is cheaper to confirm than to look up.
+func (t *Tested) identify(present []string) []int {
+	ids, next := make([]int, len(present)), 0
+	for i, line := range present {
+		if next < len(t.lines) && t.lines[next] == line {
+			ids[i] = t.ids[next]
+		} else if id, known := t.idOf[content(line)]; known {
+			ids[i], next = id, id
+		} else {
+			ids[i] = none
+		}
+		next++
+	}
+	return ids
 }
 
 // Line places a tested line, counted from 1. A line that is gone is at 0.
