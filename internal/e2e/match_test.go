@@ -48,8 +48,20 @@ func expect(block string, value any, emptyUnlessGiven ...string) error {
 }
 
 func mismatch(reason error, got any) error {
-	shown, _ := yaml.Marshal(got)
+	var document yaml.Node
+	_ = document.Encode(got)
+	putItemsOnOneLine(&document)
+	shown, _ := yaml.Marshal(&document)
 	return fmt.Errorf("%w\ngot:\n%.6000s", reason, shown)
+}
+
+func putItemsOnOneLine(node *yaml.Node) {
+	for _, child := range node.Content {
+		if node.Kind == yaml.SequenceNode {
+			child.Style |= yaml.FlowStyle
+		}
+		putItemsOnOneLine(child)
+	}
 }
 
 func match(want *yaml.Node, got any) error {

@@ -13,7 +13,7 @@ import (
 
 const ruffArchive = `
 -- src/prices.py --
-import os, sys
+import os
 
 
 def label(price):

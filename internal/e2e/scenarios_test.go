@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	// Without this, "go test" would not know that the binary has changed, and would repeat a cached pass.
+	_ "github.com/ci-lsp/ci-lsp/internal/cli"
 	"github.com/ci-lsp/ci-lsp/internal/ghreplay"
 	"github.com/ci-lsp/ci-lsp/internal/scenario"
 	"github.com/ci-lsp/ci-lsp/internal/testenv"
