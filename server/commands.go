@@ -96,7 +96,7 @@ func (s *server) openLog(ctx context.Context, arg argument) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	line := subject.logLine(job)
+	line := subject.logLine(job, path)
 	start := protocol.Position{Line: toUint32(line - 1)}
 	s.client.show(ctx, &protocol.ShowDocumentParams{
 		URI: uri.URI(fileURI(path)), TakeFocus: new(true), Selection: &protocol.Range{Start: start, End: start},

@@ -139,7 +139,7 @@ func (h *hoverPage) remarks(m mark) []string {
 	say(historyRemarks[m.History] != "", "%s", historyRemarks[m.History])
 	say(m.Confined != "", "It occurs %s.", m.Confined)
 	say(m.Fixable(), "CI printed a fix; see the code actions.")
-	say(h.file.Snapshot.Stale, "This may be stale: GitHub could not be asked.")
+	say(h.file.Snapshot.Stale, "This may be stale: it is from the cache, and GitHub has not confirmed it.")
 	return remarks
 }
 

@@ -86,7 +86,7 @@ func TestUnopenedFilesAndFiltersAreWatched(t *testing.T) {
 	w := newWorld(t, oneError+appFile)
 	s := w.start(nil)
 	s.awaitMarks(w.uri("app.py") + " 1:10-18")
-	w.do("insert app.py 1 'import os'")
+	w.do("insert app.py 1\n  import os")
 	s.awaitMarks(w.uri("app.py") + " 2:10-18")
 	w.do("git mv app.py main.py")
 	s.awaitMarks(w.uri("main.py") + " 2:10-18")

@@ -120,8 +120,8 @@ func (s *server) finish(ctx context.Context) error {
 	s.phase = shutDown
 	s.mu.Unlock()
 	s.stopWork()
-	s.tasks.wait()
 	s.pending.wait()
+	s.tasks.wait()
 	switch err := s.conn.Err(); {
 	case last == shutDown || ctx.Err() != nil:
 		return nil

@@ -2,12 +2,12 @@ package server
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"net/textproto"
-	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -76,11 +76,22 @@ type session struct {
 	changed  chan struct{}
 }
 
+// log takes a server's log. The workspace survives a panic, so one in the log is what fails the test.
+func (w world) log() io.Writer {
+	var log bytes.Buffer
+	w.t.Cleanup(func() {
+		if text := strings.ReplaceAll(log.String(), `panic in "test/`, ""); w.t.Failed() || strings.Contains(text, "panic in") || strings.Contains(text, "DATA RACE") {
+			w.t.Errorf("the server's log:\n%s", &log)
+		}
+	})
+	return &log
+}
+
 // launch starts the real binary.
 func (w world) launch() *session {
 	w.t.Helper()
 	process := exec.Command(testenv.Binary(w.t), "serve")
-	process.Dir, process.Env, process.Stderr = w.Work, w.Environ(), os.Stderr
+	process.Dir, process.Env, process.Stderr = w.Work, w.Environ(), w.log()
 	input, _ := process.StdinPipe()
 	output, sink := io.Pipe()
 	process.Stdout = sink
@@ -95,11 +106,12 @@ func (w world) embed() *session {
 	for name, value := range w.Env {
 		w.t.Setenv(name, value)
 	}
+	log := w.log()
 	source, input := io.Pipe()
 	output, sink := io.Pipe()
 	return attach(w.t, input, output, func() error {
 		defer sink.Close()
-		return Serve(w.t.Context(), source, sink, Options{Log: os.Stderr})
+		return Serve(w.t.Context(), source, sink, Options{Log: log})
 	})
 }
 
@@ -150,10 +162,10 @@ func (s *session) answer(method string, result any) {
 	s.answers[method] = result
 }
 
-func (s *session) write(bytes string) {
+func (s *session) write(raw string) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	_, _ = io.WriteString(s.input, bytes)
+	_, _ = io.WriteString(s.input, raw)
 }
 
 func frame(body string) string { return fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(body), body) }

@@ -117,24 +117,6 @@ func (s subject) firstJob(suits func(ci.Job) bool) (ci.Job, bool) {
 	return jobs[max(slices.IndexFunc(jobs, suits), 0)], true
 }
 
-// logLine is the line of a job's log that has the named finding, or else the job's most important one.
-func (s subject) logLine(job ci.Job) int {
-	var candidates []*ci.Finding
-	if s.finding != nil {
-		candidates = append(candidates, s.finding)
-	} else {
-		for _, finding := range slices.Concat(s.findingsAtPath(), s.Findings) {
-			candidates = append(candidates, finding.Finding)
-		}
-	}
-	for _, finding := range candidates {
-		if finding.LogLine > 0 && len(finding.Jobs) > 0 && finding.Jobs[0] == job.ID {
-			return finding.LogLine
-		}
-	}
-	return 1
-}
-
 // page is the web page of the job or alert, or else that of the branch's checks.
 func (s subject) page() (string, error) {
 	job, ok := s.firstJob(func(job ci.Job) bool { return pageOfJob(s.Snapshot, job) != "" })

@@ -74,27 +74,33 @@ func withProblems(notice Notice, problems []ci.Problem) Notice {
 func (h *herald) news(status Status, whole func() view.View) Notice {
 	h.heard = true
 	snapshot := status.Snapshot
-	if snapshot.Stale || snapshot.State == ci.Unknown {
-		return Notice{}
+	outcome, ended := outcomeOf(snapshot), false
+	if !snapshot.Stale && snapshot.State != ci.Unknown {
+		before := h.verdict
+		if h.verdict = outcome; stillRuns(snapshot) {
+			h.verdict = underWay
+		}
+		ended = before != "" && before != h.verdict && h.verdict != underWay && snapshot.State.Ended()
 	}
-	before, outcome := h.verdict, outcomeOf(snapshot)
-	h.verdict = outcome
-	if slices.ContainsFunc(snapshot.Jobs, func(job ci.Job) bool { return job.State == ci.Running && !job.Superseded }) {
-		h.verdict = underWay
+	unseen := ""
+	if snapshot.State == ci.Failed && status.Counts.Errors == 0 && (ended || h.unseen != outcome) {
+		unseen = whatNoFileShows(whole())
 	}
-	ended := before != "" && before != h.verdict && h.verdict != underWay && snapshot.State.Ended()
-	// What the user has hidden or mended was seen.
-	counts := status.Counts
-	unseen := snapshot.State == ci.Failed && counts.Errors+counts.Hidden+counts.Gone == 0
-	if !ended && (!unseen || h.unseen == outcome) {
-		return Notice{}
-	}
-	notice := Verdict(snapshot, counts)
-	if unseen {
+	if unseen != "" {
 		h.unseen = outcome
-		notice.Text += whatNoFileShows(whole())
+	} else if !ended {
+		return Notice{}
 	}
+	notice := Verdict(snapshot, status.Counts)
+	notice.Text += unseen
 	return notice
+}
+
+// stillRuns does not wait for an outside check once CI has failed, since some stay pending for days.
+func stillRuns(snapshot *ci.Snapshot) bool {
+	return slices.ContainsFunc(snapshot.Jobs, func(job ci.Job) bool {
+		return job.State == ci.Running && !job.Superseded && (job.RunID != 0 || snapshot.State != ci.Failed)
+	})
 }
 
 // outcomeOf changes with the verdict and with each new run or attempt, but not as outside checks trickle in.
@@ -153,11 +159,16 @@ func failedJobs(snapshot *ci.Snapshot) string {
 	return strings.Join(names, ", ")
 }
 
+// whatNoFileShows explains a failure with no error in any file. It is empty when the user has hidden
+// or mended the errors, and so has seen them.
 func whatNoFileShows(v view.View) string {
 	for _, finding := range v.Findings {
 		if finding.At.Placement == ci.Unplaced && finding.Severity == ci.Error {
 			return fmt.Sprintf(" No file here fits the error: %.200s", safetext.Line(finding.Message))
 		}
+	}
+	if slices.ContainsFunc(v.Snapshot.Findings, func(finding ci.Finding) bool { return finding.Severity == ci.Error }) {
+		return ""
 	}
 	return " No file here shows an error; open the job's log or page."
 }
