@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 const (
@@ -16,6 +15,8 @@ const (
 	remembered = 64
 	// minTail is how many of the last lines are shown even beside alarming ones.
 	minTail = 3
+	// maxIntroduced is how many lines are shown under one such as "What went wrong:".
+	maxIntroduced = 4
 )
 
 var (
@@ -25,6 +26,7 @@ var (
 	reassuring = regexp.MustCompile(`(?i)\b(?:0|no) (?:errors?|fail\w*)\b|\b(?:errors?|fail\w*)[:=] ?0\b|^\W*(?:ok|pass|passed|warn|warning|=== RUN)\b|^[✓✔√]| (?:ok|PASSED)$`)
 	// boilerplate is what tools add after any failure.
 	boilerplate = regexp.MustCompile(`^(?:\[command\]|at \S|> Run with |> Get more help|\* Try:|npm (?:ERR!|error) A complete log|npm notice|info Visit |` +
+		`Deprecated Gradle features|You can use '--warning-mode|For more on this, please|Configuration cache entry|gradle/actions: |\d+ actionable task|` +
 		`\[ERROR\](?:$| (?:To see the full|Re-run Maven|For more information|\[Help|-> \[Help|After correcting)))|^\W*$`)
 )
 
@@ -76,7 +78,7 @@ func mayAlarm(text []byte) bool {
 	return false
 }
 
-// lines chooses the last alarming lines, each with the line that it introduces, and then the last lines of all.
+// lines chooses the last alarming lines, each with the lines that it introduces, and then the last lines of all.
 func (t *teller) lines() []Quote {
 	var chosen []Quote
 	choose := func(l keptLine) {
@@ -92,8 +94,9 @@ func (t *teller) lines() []Quote {
 		}
 		if l.tagged || alarming.Match(l.text) && !reassuring.Match(l.text) {
 			choose(l)
-			if 0 < i && i < len(tail) && strings.HasSuffix(string(l.text), ":") {
-				choose(tail[i-1])
+			introduces := i < len(tail) && bytes.HasSuffix(l.text, []byte(":"))
+			for n := 1; introduces && n <= min(i, maxIntroduced) && tail[i-n].number == l.number+n && len(chosen) < MaxTellingLines; n++ {
+				choose(tail[i-n])
 			}
 		}
 	}

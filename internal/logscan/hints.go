@@ -15,10 +15,10 @@ import (
 // script works in. dir is the step's working-directory, if any. A step of -1 stands for the whole job.
 func (l *Log) Hints(step int, dir string) pathmap.Hints {
 	var hints pathmap.Hints
-	ours, found := l.ownCheckout()
+	ours := l.ownCheckout()
 	hints.Root = ours.Dir
 	for _, c := range l.Checkouts {
-		if c.Dir != "" && c.Dir != ours.Dir && (found || !l.Repo.IsZero()) {
+		if c.Dir != "" && c.Dir != ours.Dir {
 			hints.Others = append(hints.Others, c.Dir)
 		}
 	}
@@ -35,18 +35,22 @@ func (l *Log) Hints(step int, dir string) pathmap.Hints {
 	return hints
 }
 
-// ownCheckout falls back on the repository that the workspace is named after, then on the first.
-func (l *Log) ownCheckout() (joblog.Checkout, bool) {
+// ownCheckout falls back on the repository that the workspace is named after, which may be a fork
+// or have been renamed. With no repository given, it then takes the first.
+func (l *Log) ownCheckout() joblog.Checkout {
 	if c, ok := l.Checkout(l.Repo); ok || len(l.Checkouts) == 0 {
-		return c, ok
+		return c
 	}
 	for _, c := range l.Checkouts {
 		name := strings.ToLower(path.Base(c.Repo))
 		if strings.Contains(strings.ToLower(strings.ReplaceAll(c.Dir, `\`, "/"))+"/", "/"+name+"/"+name+"/") {
-			return c, true
+			return c
 		}
 	}
-	return l.Checkouts[0], l.Repo.IsZero() || len(l.Checkouts) == 1
+	if l.Repo.IsZero() {
+		return l.Checkouts[0]
+	}
+	return joblog.Checkout{}
 }
 
 var (
@@ -67,6 +71,7 @@ const maxStepDirs = 32
 // It returns none where that is only the workspace, or where a variable hides a folder.
 func scriptDirs(script, dir string) []string {
 	current := path.Clean(strings.ReplaceAll(dir, `\`, "/"))
+	previous := current
 	var dirs, outer []string
 	for _, command := range shellOperator.Split(script, -1) {
 		command = strings.TrimSpace(command)
@@ -76,13 +81,9 @@ func scriptDirs(script, dir string) []string {
 		closes := strings.Count(command, ")") > strings.Count(strings.TrimPrefix(command, "("), "(")
 		command = strings.Trim(command, "() ")
 		if m := changeDir.FindStringSubmatch(command); m != nil && m[1] != "-" {
-			if !strings.HasPrefix(command, "cd ") || len(outer) > 0 {
-				current = enter(current, m[1])
-			} else {
-				current, dir = enter(current, m[1]), current
-			}
+			current, previous = enter(current, m[1]), current
 		} else if m != nil {
-			current, dir = path.Clean(dir), current
+			current, previous = previous, current
 		} else if strings.HasPrefix(command, "popd") || command == "Pop-Location" {
 			closes = true
 		} else if m := dirOption.FindStringSubmatch(command); m != nil {

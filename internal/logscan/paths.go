@@ -37,7 +37,7 @@ func newPaths(index *pathmap.Index, hints pathmap.Hints, reports []toolout.Repor
 		printed := cmp.Or(r.TestFile, r.Path)
 		// Only a path that fits one file is a witness: one that is found from the root may fit others too.
 		folder, ok := p.folderOf(runOf(r), printed)
-		if !ok || folder == "." && !index.Unique(path.Clean(strings.ReplaceAll(printed, `\`, "/"))) {
+		if !ok || folder == "." && !index.Unique(slashed(printed)) {
 			continue
 		}
 		if witnesses[runOf(r)] == nil {
@@ -57,11 +57,13 @@ func newPaths(index *pathmap.Index, hints pathmap.Hints, reports []toolout.Repor
 	return p
 }
 
+func slashed(printed string) string { return path.Clean(strings.ReplaceAll(printed, `\`, "/")) }
+
 func runOf(r *toolout.Report) run { return run{r.Tool, r.Dir, r.Project} }
 
 // folderOf returns the folder that a relative path with a folder of its own turns out to start from.
 func (p *paths) folderOf(of run, printed string) (string, bool) {
-	name := path.Clean(strings.ReplaceAll(printed, `\`, "/"))
+	name := slashed(printed)
 	if !strings.Contains(name, "/") {
 		return "", false
 	}
@@ -77,7 +79,17 @@ func (p *paths) of(r *toolout.Report) func(toolout.Place) (string, bool) {
 			folder = own
 		}
 	}
+	// A runner of several projects names a test's file from the top, and its frames from the project.
+	testFile := p.resolve(question{run: runOf(r), path: r.TestFile, folder: folder})
+	for _, frame := range r.Frames {
+		if project, ok := strings.CutSuffix(testFile, "/"+slashed(frame.Path)); ok && strings.ContainsAny(frame.Path, `/\`) {
+			folder = project
+		}
+	}
 	return func(place toolout.Place) (string, bool) {
+		if folder != "" && testFile == path.Join(folder, slashed(place.Path)) {
+			return testFile, true
+		}
 		file := p.resolve(question{runOf(r), place.Path, place.Package, place.Class, folder})
 		return file, file != ""
 	}

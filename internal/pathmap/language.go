@@ -52,10 +52,8 @@ func (r *resolver) inGoPackage(name string) (file string, ok, settled bool) {
 		return "", false, false
 	}
 	var found []string
-	ours := false
 	for _, module := range r.modules() {
 		if rest, inside := cutFolder(imported, module.path); inside {
-			ours = true
 			found = append(found, path.Join(module.dir, rest))
 		}
 	}
@@ -65,14 +63,10 @@ func (r *resolver) inGoPackage(name string) (file string, ok, settled bool) {
 	if imported == name || strings.Contains(name, "/") {
 		return "", false, false
 	}
-	if ours {
-		// A helper in another package logs under its own bare name, but no other package's tests do.
-		return "", false, true
-	}
 	if len(r.modules()) > 0 && len(r.modules()) == len(r.named("go.mod")) {
 		return "", false, true
 	}
-	// With no go.mod to read, the longest end of the import path that is a file.
+	// With a go.mod missing or unread, the longest end of the import path that is a file.
 	for rest := majorVersion.ReplaceAllString(imported, "$1"); strings.Contains(rest, "/"); {
 		_, rest, _ = strings.Cut(rest, "/")
 		if r.Has(rest) && (rest != name || len(r.named(name)) == 1 || strings.Count(r.Package, "/") <= 3) {

@@ -38,7 +38,7 @@ func newLayout(root string, others []string) (l layout) {
 	l.workspace = l.root
 	if workspace, _, ok := cutWorkspace(l.root); ok {
 		l.workspace = workspace
-	} else if twice := doubledFolder(l.root); twice != "" {
+	} else if twice := doubledFolder(l.root, func(string) bool { return true }); twice != "" {
 		l.workspace = twice
 	}
 	l.name = path.Base(l.workspace)
@@ -119,21 +119,18 @@ func cutWorkspace(name string) (workspace, rest string, ok bool) {
 	if rest, ok := cutFolder(name, dockerWorkspace); ok {
 		return dockerWorkspace, rest, true
 	}
-	workspace = doubledFolder(name)
-	switch work := path.Dir(path.Dir(workspace)); path.Base(work) {
-	case "work", "_work", "__w", "_w", "a":
-		rest, ok = cutFolder(name, workspace)
-	}
+	workspace = doubledFolder(name, func(parent string) bool {
+		return slices.Contains([]string{"work", "_work", "__w", "_w", "a"}, parent)
+	})
+	rest, ok = cutFolder(name, workspace)
 	return workspace, rest, ok
 }
 
-// doubledFolder returns a path up to the first name that it repeats, or "".
-func doubledFolder(name string) string {
+// doubledFolder returns a path up to the first name that it repeats under a fitting parent, or "".
+func doubledFolder(name string, fits func(parent string) bool) string {
 	parts := strings.Split(name, "/")
 	for i := 3; i < len(parts); i++ {
-		// In "/home/runner/work/work/work" and "D:/a/a/a", the first is the work folder.
-		isWork := i+1 < len(parts) && parts[i+1] == parts[i] && (parts[i] == "work" || parts[i] == "a")
-		if parts[i] == parts[i-1] && !isWork {
+		if parts[i] == parts[i-1] && fits(parts[i-2]) {
 			return strings.Join(parts[:i+1], "/")
 		}
 	}
@@ -169,7 +166,7 @@ func isDependency(name string) bool {
 }
 
 var systemFolders = []string{
-	"/usr/include/", "/usr/lib", "/usr/local/", "/usr/share/", "/usr/bin/", "/lib/", "/lib64/", "/etc/", "/opt/", "/nix/", "/snap/", "/rustc/",
+	"/usr/include/", "/usr/lib", "/usr/local/", "/usr/share/", "/usr/bin/", "/lib/", "/lib64/", "/etc/", "/opt/homebrew/", "/opt/conda/", "/opt/rh/", "/nix/", "/snap/", "/rustc/",
 	"/Library/", "/Applications/", "/System/", "/Program Files", "/ProgramData/", "/Windows/", "/msys64/", "/mingw64/",
 }
 
@@ -180,8 +177,10 @@ func isSystem(name string) bool {
 	return slices.ContainsFunc(systemFolders, func(folder string) bool { return strings.HasPrefix(name, folder) })
 }
 
-func isTemporary(name string) bool {
-	return strings.Contains(name, "/tmp/") || strings.Contains(name, "/var/folders/") || strings.Contains(name, "/Temp/")
+// isScratch knows the folders that jobs unpack other projects into.
+func isScratch(name string) bool {
+	return strings.Contains(name, "/tmp/") || strings.Contains(name, "/var/folders/") || strings.Contains(name, "/Temp/") ||
+		strings.HasPrefix(name, "/home/runner/") || strings.HasPrefix(name, "/Users/runner/")
 }
 
 // isOutput knows the folders that builds copy sources into.

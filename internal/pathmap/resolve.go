@@ -3,6 +3,7 @@ package pathmap
 import (
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -103,13 +104,14 @@ func (r *resolver) inCopy(name string) (string, bool) {
 	if isSystem(name) {
 		return "", false
 	}
+	anywhere := !isScratch(name) && (r.Container || r.root == "" && !strings.HasPrefix(name, "/opt/"))
 	for i := range len(name) {
 		if name[i] != '/' {
 			continue
 		}
 		folder, rest := path.Base(name[:i]), name[i+1:]
 		known := r.name != "" && strings.EqualFold(folder, r.name)
-		if known || (r.Container || r.root == "") && strings.Contains(rest, "/") && !isTemporary(name) {
+		if known || anywhere && strings.Contains(rest, "/") {
 			if file, ok := r.exact(rest, r.anyCase); ok {
 				return file, true
 			}
@@ -120,8 +122,18 @@ func (r *resolver) inCopy(name string) (string, bool) {
 
 // relative tries the folders that the tool may have been in, the likeliest first, and last a unique suffix.
 func (r *resolver) relative(name string) (string, bool) {
+	if dir := normalize(r.Dir); isAbsolute(dir) && strings.HasPrefix(name, "../") {
+		if rest, where := r.locate(path.Join(dir, name)); where == inRepository && r.Has(rest) {
+			return rest, true
+		}
+	}
+	sources := []func() []string{r.toolFolders, r.shownFolders, r.projectFolders, r.stepFolders}
+	if slices.Equal(r.toolFolders(), []string{"."}) && len(r.stepFolders()) == 1 {
+		// pytest's rootdir is often the root while its paths start where it was run.
+		sources = []func() []string{r.stepFolders, r.toolFolders}
+	}
 	scope := "."
-	for _, folders := range []func() []string{r.toolFolders, r.shownFolders, r.projectFolders, r.stepFolders} {
+	for _, folders := range sources {
 		var found []string
 		candidates := folders()
 		for _, folder := range candidates {
@@ -197,6 +209,8 @@ func (r *resolver) absoluteFolder(dir string) []string {
 	case where == inRepository, where == inWorkspace:
 		return []string{rest}
 	case isDependency(dir + "/"), where == outside && r.inOther(dir):
+		return []string{nowhere}
+	case isScratch(dir+"/") && where == elsewhere && r.root != "" && !r.Container && !strings.Contains(dir+"/", "/"+r.name+"/"):
 		return []string{nowhere}
 	}
 	// The top of a container's copy may be any folder of the repository.

@@ -2,7 +2,6 @@ package toolout
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
@@ -12,11 +11,11 @@ import (
 var (
 	_ = register(format{name: "esbuild", triggers: []string{":0:0:\n"}, start: startTrailed(esbuildFirst, quoteCodeFrame)})
 	_ = register(format{name: "oxlint, SWC and Rolldown", triggers: []string{"╭─[", ",-["}, start: startTrailed(boxedFirst, quoteCodeFrame)})
-	_ = register(format{name: "webpack", triggers: []string{"ERROR in ", "WARNING in "}, start: startTrailed(webpackFirst, webpackMore)})
+	_ = register(format{name: "webpack", triggers: []string{"ERROR in ", "WARNING in ", "\nTypeScript error in "}, start: startTrailed(webpackFirst, webpackMore)})
 	_ = register(format{name: "Vite", triggers: []string{"\nfile: ", ":0:0: ERROR: "}, rank: -1, start: startTrailed(viteFirst, quoteCodeFrame)})
 	_ = register(format{
 		name:     "Next.js and svelte-check",
-		triggers: []string{"\nType error: ", "\nError: ", "\nWarn: ", "\nModule not found: ", "\nSyntax error: "},
+		triggers: underPlaceTriggers(),
 		start:    startTrailed(underPlaceFirst, quoteCodeFrame),
 	})
 )
@@ -26,7 +25,7 @@ var (
 	esbuildHeader = regexp.MustCompile(`^\S \[(ERROR|WARNING)\] (?:((?:TS|NG)-?\d+): )?(.*?)(?: \[plugin [\w:-]+\])?$`)
 	boxedPlace    = regexp.MustCompile(`^(?:╭─|,-)\[ ?(.+?) ?\]$`)
 	boxedHeader   = regexp.MustCompile(`^(?:Error: +)?(?:(×|x|⚠|!) (?:([\w-]+\([\w/-]+\)): )?|\[([A-Z_]+)\] )(.*)$`)
-	webpackHeader = regexp.MustCompile(`^(?:\[tsl\] )?(ERROR|WARNING) in (\S+?)(?:[ :](\d+):(\d+)(?:-[\d:]+)?|\((\d+),(\d+)\))$`)
+	webpackHeader = regexp.MustCompile(`^(?:\[tsl\] )?(ERROR|WARNING|TypeScript error) in (\S+?)(?:[ :](\d+):(\d+)(?:-[\d:]+)?|\((\d+),(\d+)\)):?$`)
 	codedMessage  = regexp.MustCompile(`^(TS\d+): (.*)$`)
 )
 
@@ -115,10 +114,22 @@ func viteFirst(out *output, l *Line) *Report {
 	return out.emitLine(l, Report{Place: place, Tool: "vite", Message: message})
 }
 
+var underPlaceOpenings = []string{
+	"Error: ", "Warn: ", "Type error: ", "Syntax error: ", "Module not found: ",
+	"Parsing ecmascript source code failed", "Ecmascript file had an error", "Export ",
+}
+
+func underPlaceTriggers() (triggers []string) {
+	for _, opening := range underPlaceOpenings {
+		triggers = append(triggers, "\n"+opening)
+	}
+	return triggers
+}
+
 // underPlaceFirst reads a message on the line under a bare place.
 func underPlaceFirst(out *output, l *Line) *Report {
 	level, message, _ := strings.Cut(l.Text, ": ")
-	if !slices.Contains([]string{"Type error", "Error", "Warn", "Module not found", "Syntax error"}, level) {
+	if !startsWith(l.Text, underPlaceOpenings...) {
 		return nil
 	}
 	header := out.before(1)

@@ -7,7 +7,7 @@ import (
 
 var _ = register(format{
 	name:     "directory",
-	triggers: []string{"Entering directory ", "Leaving directory ", "\n> ", "\n+ cd ", "\nWorking directory: "},
+	triggers: []string{"Entering directory ", "Leaving directory ", "\n> ", "> nx run ", "\ncache miss, executing ", "\ncache hit, replaying ", "\ncache bypass, ", "\n+ cd ", "\nWorking directory: "},
 	rank:     -fallback,
 	start:    func() parser { return &directories{} },
 })
@@ -16,7 +16,7 @@ var (
 	makeDirectory = regexp.MustCompile("^\\S+: (Entering|Leaving) directory [`'‘\"](.+)['’\"]$")
 	// npm and pnpm announce a script with "> web@1.0.0 lint /path"; npm 7 and later leave out the path.
 	packageScript = regexp.MustCompile(`^> (@?[\w./-]+)@\S* [\w:.-]+(?: ((?:/|[A-Za-z]:\\).*))?$`)
-	nxTask        = regexp.MustCompile(`^> nx run (@?[\w./-]+):`)
+	nxTask        = regexp.MustCompile(`^(?:\S+ )?> nx run (@?[\w./-]+):`)
 )
 
 // maxMakeDepth bounds the folders of nested makes that are remembered.
@@ -30,7 +30,12 @@ func (p *directories) line(out *output, l *Line) verdict {
 		out.dir = strings.Trim(dir, `'"`)
 	} else if dir, ok := strings.CutPrefix(l.Text, "Working directory: "); ok {
 		out.dir = dir
-	} else if l.Text[0] == '>' {
+	} else if strings.HasPrefix(l.Text, "cache ") {
+		// On GitHub, Turborepo opens a group named "package:task" in place of its prefixes.
+		if project, _, ok := strings.Cut(out.before(1).Text, ":"); ok && out.name == "" && !strings.Contains(project, " ") {
+			out.dir, out.project = "", project
+		}
+	} else if strings.Contains(l.Text, "> ") {
 		p.script(out, l)
 	} else if m := makeDirectory.FindStringSubmatch(l.Text); m != nil {
 		p.move(out, m[1] == "Entering", m[2])

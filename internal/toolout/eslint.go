@@ -9,7 +9,7 @@ import (
 
 var _ = register(format{
 	name:     "ESLint",
-	triggers: []string{"\n0:0 ", ": line 0, col 0, ", " [Error/", " [Warning/"},
+	triggers: []string{"\n0:0 ", "\nLine 0:0: ", ": line 0, col 0, ", " [Error/", " [Warning/"},
 	rank:     -1,
 	start:    func() parser { return &stylishParser{} },
 })
@@ -19,9 +19,11 @@ var (
 	stylishRow  = regexp.MustCompile(`^(\d+):(\d+) +(error|warning|Error:|Warning:|✖|⚠|×|‼) +(.*?)(?: {2,}(\(?[@\w][\w@/-]*\)?))?$`)
 	stylishFile = regexp.MustCompile(`^((?:[A-Za-z]:)?[^\s:|"'<>{}=;]+(?: [^\s:|"'<>{}=;]+)*\.[A-Za-z]\w*):?$`)
 	// ruff's grouped format has rows under a file too.
-	ruffRow       = regexp.MustCompile(`^(\d+):(\d+) +([A-Z]+\d+) (?:\[\*\] )?(.*)$`)
-	eslintCompact = regexp.MustCompile(`^(.+): line (\d+), col (\d+), (Error|Warning) - (.*?)(?: \(([@\w/-]+)\))?$`)
-	eslintUnix    = regexp.MustCompile(`^(.+):(\d+):(\d+): (.*) \[(Error|Warning)/([@\w/-]+)\]$`)
+	ruffRow = regexp.MustCompile(`^(\d+):(\d+) +([A-Z]+\d+) (?:\[\*\] )?(.*)$`)
+	// Create React App's rows have no level.
+	reactScriptsRow = regexp.MustCompile(`^Line (\d+):(\d+): +(.*?)(?: {2,}([@\w/-]+))?$`)
+	eslintCompact   = regexp.MustCompile(`^(.+): line (\d+), col (\d+), (Error|Warning) - (.*?)(?: \(([@\w/-]+)\))?$`)
+	eslintUnix      = regexp.MustCompile(`^(.+):(\d+):(\d+): (.*) \[(Error|Warning)/([@\w/-]+)\]$`)
 )
 
 // stylishParser reads the formats that put rows under a file's name, and ESLint's one-line formats.
@@ -43,6 +45,8 @@ func (p *stylishParser) line(out *output, l *Line) verdict {
 		}
 	} else if m := ruffRow.FindStringSubmatch(l.Text); m != nil {
 		r = Report{Place: placeAt(p.fileOf(out, l), m[1], m[2]), Tool: "ruff", Rule: m[3], Message: m[4]}
+	} else if m := reactScriptsRow.FindStringSubmatch(l.Text); m != nil {
+		r.Place, r.Severity, r.Message, r.Rule = placeAt(p.fileOf(out, l), m[1], m[2]), ci.Warning, m[3], m[4]
 	} else if m := eslintCompact.FindStringSubmatch(l.Text); m != nil {
 		r.Place, r.Severity, r.Message, r.Rule = placeAt(m[1], m[2], m[3]), severityOf(m[4]), m[5], m[6]
 	} else if m := eslintUnix.FindStringSubmatch(l.Text); m != nil {
@@ -65,7 +69,7 @@ func (p *stylishParser) fileOf(out *output, row *Line) string {
 		if l.Number == p.lastRow {
 			break
 		}
-		if m := stylishFile.FindStringSubmatch(l.Text); m != nil && l.Indent <= row.Indent && plausiblePath(m[1]) {
+		if m := stylishFile.FindStringSubmatch(l.Text); m != nil && l.Indent <= row.Indent && (n == 1 || !strings.Contains(m[1], " ")) {
 			p.file = m[1]
 			break
 		}

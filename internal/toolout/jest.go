@@ -19,9 +19,9 @@ var (
 )
 
 type jestParser struct {
-	file    string
-	failure *jsFailure
-	indent  int
+	file          string
+	failure       *jsFailure
+	indent, stray int
 }
 
 func (p *jestParser) line(out *output, l *Line) verdict {
@@ -32,6 +32,10 @@ func (p *jestParser) line(out *output, l *Line) verdict {
 		}
 		p.failure.add(l)
 		return hold
+	}
+	// Standard output may come between a failure's message and its stack.
+	if p.stray++; p.failure != nil && !p.failure.stacked && p.stray < maxStrayLines && !startsWith(l.Text, "●", "FAIL ", "PASS ", "Test Suites: ", "console.") {
+		return watch
 	}
 	p.end(out)
 	title, bullet := strings.CutPrefix(l.Text, "● ")
@@ -59,5 +63,5 @@ func (p *jestParser) line(out *output, l *Line) verdict {
 
 func (p *jestParser) end(out *output) {
 	p.failure.finish(out)
-	p.failure = nil
+	p.failure, p.stray = nil, 0
 }

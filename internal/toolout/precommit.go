@@ -15,11 +15,12 @@ var _ = register(format{
 func parsePreCommit(out *output, l *Line) verdict {
 	switch id, isID := strings.CutPrefix(l.Text, "- hook id: "); {
 	case isID:
-		out.hook = Clip(id, MaxQuotedBytes)
+		// Each hook starts at the repository's root.
+		out.hook, out.dir, out.project = Clip(id, MaxQuotedBytes), "", ""
 	case strings.HasPrefix(l.Text, "- files were modified"):
 		out.rewritten = true
 	case strings.HasPrefix(l.Text, "All changes made by hooks"):
-		out.hook, out.rewritten = "", false
+		out.hook, out.dir, out.project, out.rewritten = "", "", "", false
 	case strings.HasPrefix(l.Text, "Fixing ") && out.hook != "":
 		file := strings.Trim(strings.TrimPrefix(strings.TrimPrefix(l.Text, "Fixing "), "file "), "`")
 		out.emitLine(l, Report{Place: Place{Path: file}, Tool: "pre-commit", Rule: out.hook, Message: "The hook " + out.hook + " changed this file."})

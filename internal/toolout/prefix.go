@@ -81,6 +81,10 @@ func cutTaskPrefix(text []byte) (p prefix, rest []byte, ok bool) {
 		// pnpm: "packages/web lint: text".
 		if end := n + countTask(text[n+1:]) + 1; text[end-1] == ':' && isPackageTask(word, text[n+1:end]) {
 			rest, ok = cutGap(text[end:])
+			// It shortens a long folder from the left.
+			if bytes.HasPrefix(word, []byte("...")) {
+				return prefix{name: text[:end], project: word[bytes.LastIndexByte(word, '/')+1:]}, rest, ok
+			}
 			return prefix{name: text[:end], dir: word}, rest, ok
 		}
 		// Docker Compose: "web-1  | text".
@@ -113,7 +117,8 @@ func cutBracketPrefix(text []byte) (p prefix, rest []byte, ok bool) {
 }
 
 func isPackageTask(dir, task []byte) bool {
-	return isTaskName(task) && (bytes.IndexByte(dir, '/') > 0 && bytes.IndexByte(dir, '.') < 0 || string(dir) == ".")
+	name := dir[bytes.LastIndexByte(dir, '/')+1:]
+	return isTaskName(task) && len(name) > 0 && !isUpper(dir[0]) && (bytes.IndexByte(name, '.') < 0 || string(dir) == ".")
 }
 
 // isTaskName knows the usual names of package scripts. Any word would also take a logger's "[main]" or "[warn]".

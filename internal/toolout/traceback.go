@@ -55,9 +55,9 @@ func (s *pythonStack) add(l *Line) bool {
 	return true
 }
 
-// chains starts afresh at the sentence between two tracebacks.
+// chains starts afresh at the sentence between two tracebacks, and at the first exception of a group.
 func (s *pythonStack) chains(text string) bool {
-	if !startsWith(text, "The above exception was the direct cause", "During handling of the above exception") {
+	if !startsWith(text, "The above exception was the direct cause", "During handling of the above exception", "+-+---------------- 1 ") {
 		return false
 	}
 	s.cause, s.Frames, s.Message, s.Excerpt, s.raised = s.Frames, nil, "", nil, false
@@ -125,7 +125,14 @@ func (p *tracebackParser) line(out *output, l *Line) verdict {
 
 func (p *tracebackParser) end(out *output) {
 	if p.stack != nil && p.stack.raised && !strings.HasPrefix(p.stack.Message, "KeyboardInterrupt") {
-		out.emit(p.stack.report())
+		r := p.stack.report()
+		// Where pip builds a dependency, a relative "setup.py" is that package's.
+		if slices.ContainsFunc(r.Frames, func(f Place) bool {
+			return strings.Contains(f.Path, "/pip-") || strings.Contains(f.Path, "pyproject_hooks")
+		}) {
+			r.Frames = slices.DeleteFunc(r.Frames, func(f Place) bool { return !strings.HasPrefix(f.Path, "/") && !strings.Contains(f.Path, ":") })
+		}
+		out.emit(r)
 	}
 	p.stack = nil
 }

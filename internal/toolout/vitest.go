@@ -39,7 +39,7 @@ func (p *vitestParser) line(out *output, l *Line) verdict {
 		}
 	}
 	switch {
-	case startsWith(l.Text, "⎯", "Test Files ") || p.stray > maxStrayLines:
+	case strings.HasPrefix(l.Text, "⎯") || p.stray > maxStrayLines:
 		if p.end(out); strings.Contains(l.Text, "⎯ Un") && !strings.Contains(l.Text, "Errors") {
 			p.title(out, newJSFailure("vitest", "", "", l))
 			return hold
