@@ -44,7 +44,7 @@ func TestEightProcessesNeverSeeAMixture(t *testing.T) {
 				t.Fatalf("entry %s: found %t, %d bytes, not all of one write", key, ok, len(got))
 			}
 			// These keep every process sweeping.
-			must(t, s.Put(fmt.Sprint(os.Getpid(), " ", i), noise(1, smallEntrySize+1)))
+			must(t, stream(s, fmt.Sprint(os.Getpid(), " ", i), noise(1, 100<<10)))
 		}
 		return
 	}

@@ -12,8 +12,8 @@ import (
 const (
 	// defaultMaxSize is the cap on the folder, unless CI_LSP_CACHE_MB gives another.
 	defaultMaxSize = 512 << 20
-	// smallEntrySize parts the entries that are spared, such as snapshots and dismissals, from those that go first.
-	smallEntrySize = 256 << 10
+	// maxRecordSize is the largest entry that is spared. A snapshot of a large run fits.
+	maxRecordSize = 4 << 20
 	// blockSize is what the smallest file takes on a disk.
 	blockSize = 4 << 10
 	// abandonedAfter is how long a temporary file goes unwritten before its process counts as dead.
@@ -81,20 +81,22 @@ func (s *Store) sweep(justWritten string) {
 		}
 	}
 
-	var small, large []storedFile
-	for _, entry := range listFiles(s.path(entriesFolder)) {
-		if entry.size <= smallEntrySize {
-			small = append(small, entry)
+	entries, bulk := listFiles(s.path(entriesFolder)), listFiles(s.path(exportsFolder))
+	room := s.maxSize - s.headroom()
+	if totalSize(entries)+totalSize(bulk) <= room {
+		return
+	}
+	var records []storedFile
+	for _, entry := range entries {
+		if entry.isRecord() {
+			records = append(records, entry)
 		} else {
-			large = append(large, entry)
+			bulk = append(bulk, entry)
 		}
 	}
-	large = append(large, listFiles(s.path(exportsFolder))...)
-
-	// Small entries give way only where they take more than half, or no log would ever stay.
-	room := s.maxSize - s.headroom()
-	kept := s.evict(small, max(room/2, room-totalSize(large)), justWritten)
-	s.evict(large, room-kept, justWritten)
+	// Records give way only where they take more than half, or no log would ever stay.
+	kept := s.evict(records, max(room/2, room-totalSize(bulk)), justWritten)
+	s.evict(bulk, room-kept, justWritten)
 }
 
 // evict removes the least recently used of files until they fit, and returns the size of the rest.
@@ -121,6 +123,21 @@ type storedFile struct {
 	path string
 	size int64
 	used time.Time
+}
+
+// isRecord tells what was put, such as a snapshot or dismissals, from what was streamed, such as a log.
+func (f storedFile) isRecord() bool {
+	if f.size <= blockSize || f.size > maxRecordSize {
+		return f.size <= blockSize
+	}
+	file, err := os.Open(f.path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	var header [headerSize]byte
+	_, err = file.ReadAt(header[:], 0)
+	return err == nil && string(header[:]) == plainHeader
 }
 
 // listFiles follows no link, so nothing outside the cache is ever removed.

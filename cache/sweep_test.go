@@ -21,12 +21,15 @@ func wantUnderCap(t *testing.T, s *Store) {
 	}
 }
 
-func TestOverTheCapLargeEntriesGoLeastRecentlyUsedFirst(t *testing.T) {
+func TestOverTheCapLogsGoLeastRecentlyUsedFirst(t *testing.T) {
 	t.Setenv("CI_LSP_CACHE_MB", "4")
 	dir, log := t.TempDir(), noise(1, 300<<10)
 	s := Open(dir)
-	must(t, s.Put("dismissals", []byte("precious")))
-	age(t, s.entryPath("dismissals"), 400*24*time.Hour)
+	records := map[string][]byte{"dismissals": []byte("precious"), "snapshot": noise(2, 400<<10)}
+	for key, record := range records {
+		must(t, s.Put(key, record))
+		age(t, s.entryPath(key), 400*24*time.Hour)
+	}
 	must(t, stream(s, "often read", log))
 	exported, err := export(s, "job", "job.log", log)
 	must(t, err)
@@ -40,7 +43,9 @@ func TestOverTheCapLargeEntriesGoLeastRecentlyUsedFirst(t *testing.T) {
 		age(t, s.entryPath(fmt.Sprint(i)), time.Duration(50-i)*time.Hour)
 		wantUnderCap(t, s)
 	}
-	wantEntry(t, s, "dismissals", []byte("precious"))
+	for key, record := range records {
+		wantEntry(t, s, key, record)
+	}
 	wantEntry(t, s, "39", log)
 	wantEntry(t, s, "32", log)
 	wantMiss(t, s, "20")
@@ -49,7 +54,7 @@ func TestOverTheCapLargeEntriesGoLeastRecentlyUsedFirst(t *testing.T) {
 	}
 }
 
-func TestSmallEntriesCannotCrowdOutLogs(t *testing.T) {
+func TestRecordsCannotCrowdOutLogs(t *testing.T) {
 	t.Setenv("CI_LSP_CACHE_MB", "1")
 	s, log := Open(t.TempDir()), noise(1, 300<<10)
 	must(t, stream(s, "log", log))

@@ -67,7 +67,8 @@ func TestAFailedDownloadIsNamedWithoutItsURL(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.storage(c.reply)
-			w.wantNowhere("SIGNED", wantCause(t, errorOf(w.readLog(poll)), c.cause))
+			failed := wantCause(t, errorOf(w.readLog(poll)), c.cause)
+			w.wantNowhere("SIGNED", &failed)
 			wantEqual(t, w.slots.TryAcquire(maxInFlight), true)
 		})
 	}

@@ -141,7 +141,7 @@ func TestTheTokenNeverLeavesTheAPI(t *testing.T) {
 	} {
 		w.route(checksPath, reply)
 		failed := wantCause(t, errorOf(w.Checks(t.Context(), widgets, sha, poll)), ci.BadReply)
-		w.wantNowhere("SIGNED", failed)
+		w.wantNowhere("SIGNED", &failed)
 		wantEqual(t, len(w.take()), 1)
 	}
 	wantEqual(t, len(other.take()), 0)
@@ -157,8 +157,8 @@ func TestSecretsThatAServerEchoesAreDropped(t *testing.T) {
 	w.route("", body(`{"full_name": "acme/widgets", "temp_clone_token": "SIGNED"}`))
 	must(t, errorOf(w.Repository(t.Context(), widgets, poll)))
 	failed := wantCause(t, w.tip(poll), ci.Forbidden)
-	w.wantNowhere(secret, failed)
-	w.wantNowhere("SIGNED", failed)
+	w.wantNowhere(secret, &failed)
+	w.wantNowhere("SIGNED", &failed)
 }
 
 func TestTwelveRequestsAreInFlightAndDownloadsLeaveRoom(t *testing.T) {

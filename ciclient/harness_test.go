@@ -263,13 +263,13 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func wantCause(t *testing.T, err error, want ci.Cause) *ci.ProviderError {
+func wantCause(t *testing.T, err error, want ci.Cause) ci.ProviderError {
 	t.Helper()
 	failed, ok := errors.AsType[*ci.ProviderError](err)
 	if !ok || failed.Cause != want {
 		t.Fatalf("got error %v, want the cause %q", err, want)
 	}
-	return failed
+	return *failed
 }
 
 func wantEqual[T any](t *testing.T, got, want T) {

@@ -146,7 +146,7 @@ func TestTheAPIURLIsUsedAsGivenOrRefused(t *testing.T) {
 		t.Setenv("CI_LSP_API_URL", bad)
 		w.Client = w.newProcess()
 		failed := wantCause(t, w.tip(poll), ci.BadSetup)
-		w.wantNowhere("hunter2", failed)
+		w.wantNowhere("hunter2", &failed)
 	}
 }
 
@@ -155,7 +155,7 @@ func TestAMalformedTokenIsNamedButNotShown(t *testing.T) {
 	t.Setenv("GH_TOKEN", secret+"\nmore")
 	failed := wantCause(t, w.tip(poll), ci.BadSetup)
 	wantEqual(t, strings.Contains(failed.Detail, "GH_TOKEN"), true)
-	w.wantNowhere(secret, failed)
+	w.wantNowhere(secret, &failed)
 }
 
 func TestALoginIsNoticedWithNoRestart(t *testing.T) {
