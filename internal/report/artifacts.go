@@ -117,10 +117,14 @@ func uploader(item ci.Artifact, jobs []*reading) *reading {
 		if log != nil && slices.Contains(log.ArtifactIDs, item.ID) {
 			return job
 		}
-		if log != nil && len(log.ArtifactIDs) > 0 || !mayHaveMade(job.Job, item) {
+		if !mayHaveMade(job.Job, item) {
 			continue
 		}
 		score := 0
+		if log == nil || len(log.ArtifactIDs) == 0 {
+			// A job whose log names its uploads, and not this one, is the last resort.
+			score = 1 << 10
+		}
 		for _, word := range words(job.Name) {
 			if slices.Contains(words(item.Name), word) {
 				score += 2

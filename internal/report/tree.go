@@ -68,12 +68,17 @@ func (r *refresh) untouchedByMerge(ctx context.Context, at tree, paths []string)
 // open gives a tree's file names and a way to read it.
 func (r *refresh) open(ctx context.Context, at tree) findings.Tree {
 	opened, _ := once(&r.answers, fmt.Sprint("tree ", at), func() (findings.Tree, error) {
+		var index *pathmap.Index
 		read := func(path string) ([]byte, bool) {
+			if r.isLocal(ctx, at.commit) && !index.Has(path) {
+				return nil, false
+			}
 			exact, guessed := r.testedTexts(ctx, at, []string{path})
 			maps.Copy(exact, guessed)
 			return exact[path], exact[path] != nil
 		}
-		return findings.Tree{Index: pathmap.New(r.fileNames(ctx, at), read), Read: read}, nil
+		index = pathmap.New(r.fileNames(ctx, at), read)
+		return findings.Tree{Index: index, Read: read}, nil
 	})
 	return opened
 }
