@@ -83,6 +83,7 @@ func rootCommand(streams Streams) *cobra.Command {
 		checkCommand(streams),
 		scanCommand(streams),
 		logCommand(streams),
+		fixCommand(streams),
 		doctorCommand(streams),
 		demoCommand(streams),
 		versionCommand(streams),

@@ -125,6 +125,11 @@ func TestFixesMatchWhatRealFormattersWrite(t *testing.T) {
 				t.Fatalf("the formatter changed nothing:\n%s", output)
 			}
 			output = strings.ReplaceAll(output, checkout.Dir, "/home/runner/work/widgets/widgets")
+			for _, found := range findingsOf(t, jobLog(f.check, output), f.files) {
+				if !patch.Verify(found.Fix, []byte(f.files[found.Path])) {
+					t.Errorf("%s:%d has no sound fix: %s", found.Path, found.Line, found.Message)
+				}
+			}
 			for name, harm := range harms {
 				got := applyLog(t, jobLog(f.check, harm(output)), f.files, f.files)
 				if diff := cmp.Diff(want, got); diff != "" {
@@ -160,8 +165,7 @@ func jobLog(script, output string) string {
 	return b.String()
 }
 
-// applyLog gives the present files with the fixes of a log applied.
-func applyLog(t *testing.T, text string, tested, present map[string]string) map[string]string {
+func findingsOf(t *testing.T, text string, tested map[string]string) []logscan.Located {
 	t.Helper()
 	log, err := logscan.Read(t.Context(), strings.NewReader(text), logscan.Options{})
 	if err != nil {
@@ -171,8 +175,14 @@ func applyLog(t *testing.T, text string, tested, present map[string]string) map[
 		text, ok := tested[path]
 		return []byte(text), ok
 	})
+	return logscan.Locate(log, index, nil)
+}
+
+// applyLog gives the present files with the fixes of a log applied.
+func applyLog(t *testing.T, log string, tested, present map[string]string) map[string]string {
+	t.Helper()
 	requests := map[string][]patch.Request{}
-	for _, found := range logscan.Locate(log, index, nil) {
+	for _, found := range findingsOf(t, log, tested) {
 		requests[found.Path] = append(requests[found.Path], patch.Request{Fix: found.Fix, Tested: []byte(tested[found.Path])})
 	}
 	result := map[string]string{}

@@ -137,9 +137,10 @@ func standsAt(lines []string, start int, printed []string) bool {
 }
 
 // masked reports whether a fix adds what a log puts in place of a secret, or of bytes that are not UTF-8.
-// Those that it also removes are real, since the removed lines are checked against the file.
+// An escape or a NUL has no place in a fix either. Those that it also removes are real, as removed
+// lines are checked against the file.
 func masked(fix *ci.Fix) bool {
-	for _, mask := range []string{"***", "\uFFFD"} {
+	for _, mask := range []string{"***", "\uFFFD", "\x1b", "\x00"} {
 		added := 0
 		for _, hunk := range fix.Hunks {
 			added += strings.Count(strings.Join(hunk.New, "\n"), mask) - strings.Count(strings.Join(hunk.Old, "\n"), mask)

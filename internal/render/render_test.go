@@ -72,7 +72,7 @@ func example() view.View {
 		Texts: map[string][]byte{app: []byte(source), test: []byte(present[test])},
 		Findings: []ci.Finding{
 			{ID: "1", Location: at(app, 1, 8, 10), Severity: ci.Warning, Tool: "ruff", Rule: "F401", Message: "`os` imported but unused", Origin: ci.FromAnnotation, Jobs: []int64{31}, History: ci.HistoryInherited, Repro: lint},
-			{ID: "2", Location: at(app, 2, 0, 0), Severity: ci.Error, Tool: "black", Message: "black would change these lines", Origin: ci.FromLog, Jobs: []int64{31}, Fix: &ci.Fix{}},
+			{ID: "2", Location: at(app, 2, 0, 0), Severity: ci.Error, Tool: "black", Message: "black would change these lines", Origin: ci.FromLog, Jobs: []int64{31}, Fix: &ci.Fix{Hunks: []ci.Hunk{{Line: 2, Old: []string{"x=1"}, New: []string{"x = 1"}}}}},
 			{ID: "3", Location: at(app, 3, 15, 0), Severity: ci.Error, Tool: "ruff", Rule: "F821", Message: "Undefined name `nmae`", Origin: ci.FromAnnotation, Jobs: []int64{31, 20}, History: ci.HistoryNew, Repro: lint},
 			{ID: "4", Location: at(app, 4, 1, 4), Severity: ci.Error, Message: "Old", Origin: ci.FromLog, Jobs: []int64{20}, Outdated: "from 9f8e7d6, a new run is under way"},
 			{ID: "5", Location: at(app, 5, 1, 4), Severity: ci.Error, Message: "Dropped", Origin: ci.FromLog, Jobs: []int64{31}},

@@ -16,6 +16,14 @@ type Range struct {
 	EndLine, End int
 }
 
+// WholeLine is a line less its indentation, or all of a blank one.
+func WholeLine(line int, text string) Range {
+	if content(text) == "" {
+		return Range{Line: line, EndLine: line, End: len(text)}
+	}
+	return Range{Line: line, Start: indentation(text), EndLine: line, End: len(text)}
+}
+
 // endSearch is how far back from a span's lost last line a surviving one is looked for.
 const endSearch = 100
 
@@ -29,10 +37,7 @@ func (m *Mapping) Span(span ci.Span) (Range, ci.Placement) {
 		return Range{}, placement
 	}
 	text := m.present[line-1]
-	r := Range{Line: line, EndLine: line, End: len(text)}
-	if content(text) != "" {
-		r.Start = indentation(text)
-	}
+	r := WholeLine(line, text)
 	switch {
 	case placement != ci.Exact || span.Line <= 0:
 		return r, placement

@@ -123,6 +123,19 @@ func (m *Mapping) Line(n int) (int, ci.Placement) {
 	}
 }
 
+// Untouched reports whether the tested lines [first, end) still stand together, indentation and all.
+// Lines beyond the text's edges stand for those edges: nothing may have been added there.
+func (m *Mapping) Untouched(first, end int) bool {
+	if m.to == nil {
+		return true
+	}
+	from, to := min(max(first, 1), len(m.tested))-1, min(end-1, len(m.tested))
+	start := m.to[from]
+	stop := start + max(to-from, 0)
+	return start != none && stop <= len(m.present) && slices.Equal(m.tested[from:from+stop-start], m.present[start:stop]) &&
+		(first >= 1 || start == 0) && (end-1 <= len(m.tested) || stop == len(m.present))
+}
+
 // sameLine sets indentation aside, except on a blank line, where blanks are all there is to report.
 func sameLine(tested, present string) bool {
 	return tested == present || content(tested) != "" && content(tested) == content(present)

@@ -29,12 +29,8 @@ type Finding struct {
 	// Notes are those of the related places that still exist.
 	Notes []Note
 
-	standing standing
-}
-
-// Fixable reports whether CI printed a fix, and the finding's line is still as CI saw it.
-func (f Finding) Fixable() bool {
-	return f.Fix != nil && (f.At.Placement == ci.Exact || f.At.Placement == ci.Approximate)
+	standing   standing
+	fixBlocked bool
 }
 
 // Note is a related place as it is now.
@@ -54,6 +50,7 @@ type Placer struct {
 }
 
 type presentFile struct {
+	text  []byte
 	lines []string
 	// lost is Gone or Unplaced for a file that cannot be read.
 	lost     ci.Placement
@@ -93,6 +90,7 @@ func (p *Placer) Place(findings []*ci.Finding) []Finding {
 		}
 		placed[i] = f
 	}
+	p.checkFixes(placed)
 	slices.SortFunc(placed, Compare)
 	return placed
 }
@@ -129,7 +127,7 @@ func (p *Placer) file(path string) *presentFile {
 	case err != nil:
 		file.lost = ci.Unplaced
 	default:
-		file.lines = track.Lines(text)
+		file.text, file.lines = text, track.Lines(text)
 	}
 	p.present[path] = file
 	return file
