@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -78,9 +79,10 @@ func editorArgs(world *scenario.World, program string, given []string) (args []s
 	return append(given, file), `The editor must be set up to start "ci-lsp serve"; this one is first on its PATH.`, nil
 }
 
-// editorEnv keeps the user's home, where the editor's own settings are, and changes only where ci-lsp looks.
+// editorEnv keeps the user's home, where the editor's own settings are, and changes only what git and ci-lsp read.
 func editorEnv(world *scenario.World, binary string) []string {
-	env := append(os.Environ(), "CI_LSP_DEMO_BINARY="+binary, "GH_HOST=", "GH_REPO=",
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") || strings.HasPrefix(entry, "GH_") })
+	env = append(env, "CI_LSP_DEMO_BINARY="+binary, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 		"PATH="+filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"))
 	for _, name := range []string{"CI_LSP_API_URL", "CI_LSP_CACHE_DIR", "GH_TOKEN"} {
 		env = append(env, name+"="+world.Env[name])
