@@ -124,9 +124,10 @@ func (r *reading) loggedAs(ran ci.Step, defined *workflow.Step, byPlace map[work
 
 // takeFailureFromLog is for a job whose steps the API does not list. One that died has no failed step, and was in its last.
 func (r *reading) takeFailureFromLog() {
+	mayHaveDied := len(r.Job.Steps) == 0 || slices.ContainsFunc(r.Job.Steps, func(s ci.Step) bool { return s.State != ci.Passed && s.State != ci.Skipped })
 	var last *step
 	for _, s := range r.logged {
-		if s.log.Failed || len(s.log.Telling) > 0 && (last == nil || !last.log.Failed) {
+		if s.log.Failed || mayHaveDied && len(s.log.Telling) > 0 && (last == nil || !last.log.Failed) {
 			last = s
 		}
 	}

@@ -18,7 +18,7 @@ var skipsCI = regexp.MustCompile(`(?im)\[(?:skip ci|ci skip|no ci|skip actions|a
 // describe starts the snapshot with all but the findings: the target, the state and what qualifies it.
 func (r *refresh) describe(ctx context.Context, runs []chosenRun, board board) {
 	snapshot := &r.next.Snapshot
-	*snapshot = ci.Snapshot{Target: r.relate(ctx, r.place.Target, r.state.Head), State: board.state, FetchedAt: time.Now()}
+	*snapshot = ci.Snapshot{Target: r.relate(ctx, r.place.Target, r.state.Head, r.place.tip), State: board.state, FetchedAt: time.Now()}
 	r.next.Pulse, r.next.Tip, r.next.Pushed = r.pulse(ctx, r.place.Target), r.place.tip, r.state.Push.Commit
 	if snapshot.Target.Note != "" {
 		r.trace("commit", snapshot.Target.Note)
@@ -85,8 +85,8 @@ func (r *refresh) heldByConflicts(ctx context.Context, runs []chosenRun) bool {
 	return pull.Conflicted
 }
 
-// relate says how HEAD stands to the commit whose CI is shown.
-func (r *Reporter) relate(ctx context.Context, target ci.Target, head string) ci.Target {
+// relate says how HEAD stands to the commit whose CI is shown. tip is the branch's newest commit on the host.
+func (r *Reporter) relate(ctx context.Context, target ci.Target, head, tip string) ci.Target {
 	if target.Commit == "" {
 		return target
 	}
@@ -96,6 +96,9 @@ func (r *Reporter) relate(ctx context.Context, target ci.Target, head string) ci
 		return target
 	}
 	switch ahead, behind, known := r.repo.Distance(ctx, head, target.Commit); {
+	case !known && tip != "" && r.repo.IsAncestor(ctx, tip, head):
+		// A shallow clone, or a force-push: a pull would bring nothing.
+		target.Relation, target.Note = ci.RelationAhead, shown+", an earlier commit that this checkout lacks."
 	case !known:
 		target.Relation, target.Note = ci.RelationBehind, shown+", which this checkout lacks: your branch is behind, so pull."
 	case behind == 0:

@@ -61,7 +61,7 @@ func (r *Reporter) Offline(state gitrepo.State) *ci.Snapshot {
 
 func (r *Reporter) stale(ctx context.Context, last *record, state gitrepo.State) *ci.Snapshot {
 	snapshot := last.Snapshot
-	snapshot.Stale, snapshot.Target = true, r.relate(ctx, snapshot.Target, state.Head)
+	snapshot.Stale, snapshot.Target = true, r.relate(ctx, snapshot.Target, state.Head, last.Tip)
 	snapshot.Problems = slices.Clone(snapshot.Problems)
 	if pushed := state.Push.Commit; pushed != "" && pushed != last.Pushed && pushed != last.Tip && snapshot.Target.Commit != "" {
 		snapshot.Problems = append(snapshot.Problems, ci.Problem{Kind: ci.NoRun, Text: fmt.Sprintf(

@@ -148,6 +148,10 @@ func (b *board) update(path string) bool {
 	if e == nil {
 		return false
 	}
+	if b.buffers[path] == nil {
+		// The placer still holds the text of the buffer that was closed.
+		e.placer = nil
+	}
 	before := e.counts
 	b.place(path, e)
 	b.show(path, e)
