@@ -114,7 +114,7 @@ func opening(text []byte) []byte {
 // Words of an artifact's name. One that tells of a report outweighs the others: "build-test-results".
 var (
 	reportWords = []string{
-		"junit", "xunit", "sarif", "surefire", "failsafe", "result", "results", "testresults", "lint", "codeql", "xml",
+		"junit", "xunit", "sarif", "surefire", "failsafe", "result", "results", "testresults", "lint", "codeql",
 	}
 	otherWords = []string{
 		"apk", "aab", "appimage", "bin", "binaries", "binary", "bundle", "cache", "ccache", "cov", "coverage", "deb", "digest",
@@ -126,8 +126,8 @@ var (
 	testWords = []string{"test", "tests", "report", "reports"}
 	// mediaWords stay something else beside a word of testWords: "test-screenshots", "coverage-report".
 	mediaWords = []string{
-		"bin", "binaries", "binary", "cov", "coverage", "dockerbuild", "html", "image", "images", "lcov", "screenshot", "screenshots",
-		"trace", "traces", "video", "videos",
+		"bin", "binaries", "binary", "cov", "coverage", "dockerbuild", "html", "image", "images", "lcov", "playwright", "screenshot",
+		"screenshots", "trace", "traces", "video", "videos",
 	}
 )
 

@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -34,18 +35,24 @@ func (r *Report) addJUnit(text []byte) error {
 	if err != nil {
 		return fmt.Errorf("the JUnit report is damaged (%s)", tidy(err.Error()))
 	}
+	first := len(r.Failures)
 	for i := range suites {
 		r.addSuite(&suites[i], "")
+	}
+	if bytes.Contains(opening(text), []byte("maven-surefire-plugin/xsd")) {
+		for _, failure := range r.Failures[first:] {
+			failure.Test.Runner = "maven"
+		}
 	}
 	return nil
 }
 
 func (r *Report) addSuite(suite *junit.Suite, file string) {
 	file = cmp.Or(suite.Properties["file"], file)
-	lastPass := map[[2]string]int{}
+	lastAttempt := map[[2]string]int{}
 	for i, test := range suite.Tests {
-		if test.Status == junit.StatusPassed {
-			lastPass[[2]string{test.Classname, test.Name}] = i
+		if test.Status != junit.StatusSkipped {
+			lastAttempt[[2]string{test.Classname, test.Name}] = i
 		}
 	}
 	for i, test := range suite.Tests {
@@ -54,7 +61,9 @@ func (r *Report) addSuite(suite *junit.Suite, file string) {
 			continue
 		}
 		failure := c.failure()
-		if lastPass[[2]string{test.Classname, test.Name}] > i && namesAreUnique(failure.Test) {
+		// pytest reports an error in a failed test's teardown as a second case.
+		last := lastAttempt[[2]string{test.Classname, test.Name}]
+		if last > i && suite.Tests[last].Status != junit.StatusError && namesAreUnique(failure.Test) {
 			continue
 		}
 		if r.hasRoom() {
@@ -138,12 +147,17 @@ func addressPytest(r *toolout.Report) {
 var (
 	// emptyMessage is what runners write when the reason is in the text alone.
 	emptyMessage = regexp.MustCompile(`^(?i:|failed|failure|test fail(?:ed|ure)|collection failure)$`)
-	framingLine  = regexp.MustCompile(`^(?:=== [A-Z]+ |--- FAIL: |\S+\.\w+:\d+$|[\w\\]+::\w+$)`)
+	framingLine  = regexp.MustCompile(`^(?:=== [A-Z]+ |--- FAIL: |unknown file$|\S+\.\w+:\d+$|[\w\\]+::\w+$)`)
+	goLogPlace   = regexp.MustCompile(`^\w+\.go:\d+: *`)
 	stackLine    = regexp.MustCompile(`^(?:at |❯ |# )\S`)
 )
 
 func (c *testCase) message(body string) string {
 	text := c.verdict.Message
+	// Surefire leaves the exception's class out of the message.
+	if typed := c.verdict.Type + ": " + text; strings.Contains(c.verdict.Type, ".") && strings.HasPrefix(body, typed) {
+		text = typed
+	}
 	if emptyMessage.MatchString(text) {
 		text = body
 		if _, cause, found := strings.Cut(body, "\nE   "); found {
@@ -152,7 +166,7 @@ func (c *testCase) message(body string) string {
 	}
 	var lines []string
 	for line := range strings.Lines(tidy(text)) {
-		line = strings.TrimSpace(line)
+		line = goLogPlace.ReplaceAllString(strings.TrimSpace(line), "")
 		if len(lines) == toolout.MaxMessageLines || len(lines) > 0 && stackLine.MatchString(line) {
 			break
 		}

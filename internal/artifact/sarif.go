@@ -114,15 +114,26 @@ type sarifRun struct {
 
 // impliedUnits is what the tools that leave out columnKind count.
 var impliedUnits = map[string]ci.ColumnUnit{
-	"ruff": ci.CodePoints, "clippy": ci.CodePoints, "shellcheck": ci.CodePoints, "eslint": ci.UTF16,
+	"ruff": ci.CodePoints, "clippy": ci.CodePoints, "shellcheck": ci.CodePoints, "eslint": ci.UTF16, "dotnet": ci.UTF16,
 	"golangci-lint": ci.Bytes, "gosec": ci.Bytes, "staticcheck": ci.Bytes,
+}
+
+// toolName spells a tool as its findings in a log do, so that one filter hides both.
+func toolName(driver string) string {
+	if strings.HasPrefix(driver, "Microsoft (R) Visual ") && strings.HasSuffix(driver, " Compiler") {
+		return "dotnet"
+	}
+	if _, known := impliedUnits[strings.ToLower(driver)]; known {
+		return strings.ToLower(driver)
+	}
+	return driver
 }
 
 func newSARIFRun(run *sarif.Run) *sarifRun {
 	tool := value(run.Tool)
 	s := &sarifRun{
 		Run:        run,
-		tool:       tidy(value(value(tool.Driver).Name)),
+		tool:       toolName(tidy(value(value(tool.Driver).Name))),
 		components: append([]*sarif.ToolComponent{tool.Driver}, tool.Extensions...),
 		rules:      map[string]*sarif.ReportingDescriptor{},
 		levels:     map[string]string{},
@@ -144,7 +155,7 @@ func newSARIFRun(run *sarif.Run) *sarifRun {
 	case "utf16CodeUnits":
 		s.unit, s.unitKnown = ci.UTF16, true
 	default:
-		if s.unit, s.unitKnown = impliedUnits[strings.ToLower(s.tool)]; !s.unitKnown {
+		if s.unit, s.unitKnown = impliedUnits[s.tool]; !s.unitKnown {
 			s.unit = ci.UTF16
 		}
 	}

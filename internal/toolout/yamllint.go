@@ -1,6 +1,11 @@
 package toolout
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+)
 
 var _ = register(format{
 	name:     "yamllint",
@@ -10,9 +15,14 @@ var _ = register(format{
 })
 
 var (
-	yamllintRow      = regexp.MustCompile(`^(\d+):(\d+) +(error|warning) +(.+?) +\(([a-z-]+)\)$`)
+	yamllintRow = regexp.MustCompile(`^(\d+):(\d+) +(error|warning) +(.+?) +\(([a-z-]+)\)$`)
+	// On GitHub, yamllint prints a group for each file, and the level is in the tag that the runner adds.
+	yamllintTagged   = regexp.MustCompile(`^(\d+):(\d+) \[([a-z-]+)\] (.+)$`)
 	yamllintParsable = regexp.MustCompile(`^\[(error|warning)\] (.+) \(([a-z-]+)\)$`)
 )
+
+// yamllintWarnings are the rules that only warn, unless configured otherwise.
+var yamllintWarnings = []string{"comments", "comments-indentation", "document-start", "truthy"}
 
 type yamllintParser struct{ file string }
 
@@ -24,6 +34,14 @@ func (p *yamllintParser) line(out *output, l *Line) verdict {
 	}
 	if m := yamllintRow.FindStringSubmatch(l.Text); m != nil && p.file != "" {
 		out.emitLine(l, Report{Place: placeAt(p.file, m[1], m[2]), Tool: "yamllint", Rule: m[5], Severity: severityOf(m[3]), Message: m[4]})
+		return hold
+	}
+	if m := yamllintTagged.FindStringSubmatch(l.Text); m != nil && p.file != "" {
+		r := Report{Place: placeAt(p.file, m[1], m[2]), Tool: "yamllint", Rule: m[3], Message: m[4]}
+		if slices.Contains(yamllintWarnings, r.Rule) {
+			r.Severity = ci.Warning
+		}
+		out.emitLine(l, r)
 		return hold
 	}
 	if p.file = ""; !hasExtension(l.Text, ".yml", ".yaml") || !plausiblePath(l.Text) {
