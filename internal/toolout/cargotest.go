@@ -78,22 +78,24 @@ func (p *cargoTests) line(out *output, l *Line) verdict {
 func (p *cargoTests) verdict(l *Line) bool {
 	listed := p.listing && l.Text != ""
 	p.listing = false
-	if m := cargoSection.FindStringSubmatch(l.Text); m != nil {
-		if p.section = Clip(m[1], maxPathBytes); !p.successes {
-			p.fail(m[1], "")
+	section, result := cargoSection.FindStringSubmatch(l.Text), cargoVerdict.FindStringSubmatch(l.Text)
+	switch nextest := nextestVerdict.FindStringSubmatch(l.Text); {
+	case section != nil:
+		if p.section = Clip(section[1], maxPathBytes); !p.successes {
+			p.fail(section[1], "")
 		}
-	} else if m := cargoVerdict.FindStringSubmatch(l.Text); m != nil {
-		p.fail(m[1], "")
-	} else if m := nextestVerdict.FindStringSubmatch(l.Text); m != nil {
-		if p.fail(m[3], m[2]); m[1] != "FAIL" {
-			delete(p.failed, m[3])
-		}
-	} else if l.Text == "failures:" || l.Text == "successes:" || strings.HasPrefix(l.Text, "test result: ") {
+	case result != nil:
+		p.fail(result[1], "")
+	case nextest != nil && nextest[1] == "FAIL":
+		p.fail(nextest[3], nextest[2])
+	case nextest != nil:
+		delete(p.failed, nextest[3])
+	case l.Text == "failures:", l.Text == "successes:", strings.HasPrefix(l.Text, "test result: "):
 		p.section, p.successes, p.listing = "", l.Text == "successes:", l.Text == "failures:"
-	} else if listed && l.Indent >= 4 {
+	case listed && l.Indent >= 4:
 		p.fail(l.Text, "")
 		p.listing = true
-	} else {
+	default:
 		return false
 	}
 	return true

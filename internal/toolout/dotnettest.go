@@ -9,7 +9,7 @@ import (
 
 var _ = register(format{
 	name:     "dotnet test",
-	triggers: []string{"\nFailed ", "\nfailed ", "\nX ", "\nUnhandled exception. "},
+	triggers: []string{"\nFailed ", "\nfailed ", "\nX ", "\nError Message:\n", "\nUnhandled exception. "},
 	start:    func() parser { return &dotnetTests{} },
 })
 
@@ -30,6 +30,8 @@ func (p *dotnetTests) line(out *output, l *Line) verdict {
 	var next *Report
 	if m := dotnetFailed.FindStringSubmatch(l.Text); m != nil {
 		next = &Report{Tool: "dotnet test", Test: &ci.Test{Runner: "dotnet test", Name: m[1] + m[2]}}
+	} else if name, ok := untimedDotnetFailure(out, l); ok && p.report == nil {
+		next = &Report{Tool: "dotnet test", Test: &ci.Test{Runner: "dotnet test", Name: name}}
 	} else if message, ok := strings.CutPrefix(l.Text, "Unhandled exception. "); ok {
 		next = &Report{Tool: "dotnet", Message: message, IfFailed: true}
 	}
@@ -46,10 +48,21 @@ func (p *dotnetTests) line(out *output, l *Line) verdict {
 	return watch
 }
 
+// untimedDotnetFailure knows a failure with no time by the heading under it: "Failed" alone starts many a line.
+func untimedDotnetFailure(out *output, l *Line) (name string, ok bool) {
+	if l.Text != "Error Message:" {
+		return "", false
+	}
+	name, ok = strings.CutPrefix(out.before(1).Text, "Failed ")
+	return strings.TrimSpace(name), ok
+}
+
 func (p *dotnetTests) detail(l *Line) bool {
 	r := p.report
 	switch {
 	case startsWith(l.Text, "Passed ", "Skipped ", "Failed!", "Standard Output Messages:", "Standard Error Messages:"):
+		return false
+	case p.inStack && strings.HasPrefix(l.Text, "Failed "):
 		return false
 	case l.Text == "Error Message:", strings.HasPrefix(l.Text, "[xUnit.net "):
 	case l.Text == "Stack Trace:":

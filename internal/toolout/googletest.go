@@ -68,12 +68,13 @@ func (p *googleTests) line(out *output, l *Line) verdict {
 }
 
 func (p *googleTests) fail(l *Line, place Place) {
-	if p.report == nil {
+	switch {
+	case p.report == nil:
 		p.report = &Report{Place: place, Tool: "googletest"}
-	} else if place != p.report.Place {
+	case place != p.report.Place:
 		place.Label = "also failed"
 		p.report.note(place)
-	} else {
+	default:
 		p.lines = MaxMessageLines
 		return
 	}
