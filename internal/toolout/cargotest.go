@@ -34,6 +34,8 @@ var (
 // comes before the verdict, so panics are held until the step ends.
 type cargoTests struct {
 	panics []*Report
+	// latest is the last of panics, if no verdict has come since.
+	latest *Report
 	// failed maps the name of each failed test to its crate, where that is known.
 	failed map[string]string
 	// section is the test whose captured output this is.
@@ -50,17 +52,17 @@ type cargoTests struct {
 
 func (p *cargoTests) line(out *output, l *Line) verdict {
 	if m := matchIf(strings.Contains(l.Text, " panicked at "), rustPanic, l.Text); m != nil {
-		p.begin(l, m[1], m[2])
+		p.begin(out, l, m[1], m[2])
 		return hold
 	}
 	if where, ok := strings.CutPrefix(l.Text, "note: test did not panic as expected at "); ok {
-		p.begin(l, p.section, where)
+		p.begin(out, l, p.section, where)
 		p.open.say("test did not panic as expected")
 		p.open = nil
 		return took
 	}
 	if p.verdict(l) {
-		p.open = nil
+		p.open, p.latest = nil, nil
 		if p.listing {
 			return hold
 		}
@@ -107,7 +109,7 @@ func (p *cargoTests) fail(name, crate string) {
 	}
 }
 
-func (p *cargoTests) begin(l *Line, thread, where string) {
+func (p *cargoTests) begin(out *output, l *Line, thread, where string) {
 	name := Clip(cmp.Or(p.section, thread), maxPathBytes)
 	r := &Report{Tool: "cargo test", Test: &ci.Test{Runner: "cargo test", Name: name}}
 	r.quote(l)
@@ -121,12 +123,14 @@ func (p *cargoTests) begin(l *Line, thread, where string) {
 	if m := cargoDocTest.FindStringSubmatch(name); m != nil {
 		r.Place = placeAt(m[1], m[2], "")
 	}
-	// In one test's output, a panic of another thread is the cause of the test's own.
-	if last := len(p.panics) - 1; last >= 0 && p.section != "" && p.panics[last].Test.Name == name && thread == name {
-		r.Notes = p.panics[last].Frames[:min(len(p.panics[last].Frames), 1)]
-		p.panics[last] = r
-	} else if len(p.panics) < MaxReports {
-		p.panics = append(p.panics, r)
+	switch earlier := p.latest; {
+	case earlier == nil || earlier.Test.Name != name:
+		p.panics, p.latest = out.postpone(p.panics, r), r
+	case thread == name:
+		// A test dies of its own last panic. The one before was caught, or was another thread's and the cause.
+		r.Notes = earlier.Frames[:min(len(earlier.Frames), 1)]
+		*earlier = *r
+		p.open = earlier
 	}
 }
 

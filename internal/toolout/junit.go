@@ -57,16 +57,14 @@ func (p *junitTests) line(out *output, l *Line) verdict {
 	if r := p.header(l); r != nil {
 		r.quote(l)
 		r.Project = p.project
-		if p.stack = (&jvmStack{report: r, traced: p.traced}); len(p.failed) < MaxReports {
-			p.failed = append(p.failed, r)
-		}
+		p.stack, p.failed = &jvmStack{report: r, traced: p.traced}, out.postpone(p.failed, r)
 		return hold
 	}
 	if m := matchIf(strings.Contains(l.Text, "<<< "), surefireClass, l.Text); m != nil {
 		p.class, p.stack = Clip(m[1], maxPathBytes), nil
 	} else if m := gradleTestTask.FindStringSubmatch(l.Text); m != nil {
 		p.project = Clip(m[1], maxPathBytes)
-	} else if p.summarise(l) {
+	} else if p.summarise(out, l) {
 		p.stack = nil
 		return watch
 	}
@@ -117,7 +115,7 @@ func splitJUnitName(printed string) (class, name string) {
 }
 
 // summarise reads Surefire's closing lists, and reports whether the line is in one.
-func (p *junitTests) summarise(l *Line) bool {
+func (p *junitTests) summarise(out *output, l *Line) bool {
 	if hasExtension(l.Text, "[ERROR] Failures:", "[ERROR] Errors:", "[WARNING] Flakes:") {
 		p.summary, p.summaryLines = l.Text[strings.LastIndexByte(l.Text, ' ')+1:], 0
 		return true
@@ -131,11 +129,11 @@ func (p *junitTests) summarise(l *Line) bool {
 		if class, name := splitJUnitName(text); class != "" && len(p.flaky) < MaxReports {
 			p.flaky[Clip(class+"."+name, maxPathBytes)] = true
 		}
-	} else if m := surefireSummary.FindStringSubmatch(text); m != nil && len(p.failed) < MaxReports && !p.traced[m[1]+"."+m[2]] {
+	} else if m := surefireSummary.FindStringSubmatch(text); m != nil && !p.traced[m[1]+"."+m[2]] {
 		r := &Report{Place: placeAt(m[1]+".java", m[3], "").clipped(), Tool: "junit", Test: &ci.Test{Runner: "maven", Name: Clip(m[2], MaxQuotedBytes), Suite: Clip(m[1], MaxQuotedBytes)}}
 		r.say(cmp.Or(strings.TrimPrefix(m[4], "» "), "failed"))
 		r.quote(l)
-		p.failed = append(p.failed, r)
+		p.failed = out.postpone(p.failed, r)
 	}
 	return true
 }

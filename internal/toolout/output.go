@@ -78,6 +78,15 @@ func (o *output) emit(r Report) *Report {
 	return &r
 }
 
+// postpone adds to the reports that a parser holds until its step ends, within the log's limit.
+func (o *output) postpone(held []*Report, r *Report) []*Report {
+	if len(held) == MaxReports {
+		o.scanner.overflowed = true
+		return held
+	}
+	return append(held, r)
+}
+
 // emitLine is emit for a report that one line holds.
 func (o *output) emitLine(l *Line, r Report) *Report {
 	r.quote(l)

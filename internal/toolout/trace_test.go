@@ -53,3 +53,15 @@ func TestTraceKeepsTheTestUnderADeepStack(t *testing.T) {
 		t.Errorf("the test's frame is not among %v", frames)
 	}
 }
+
+func FuzzTrace(f *testing.F) {
+	for _, fixture := range fixtures(f) {
+		f.Add(fixture.section("output"), "com.acme.BoxTest")
+	}
+	f.Fuzz(func(t *testing.T, text, class string) {
+		frames := Trace(text, class)
+		if len(frames) > MaxFrames || slices.ContainsFunc(frames, func(p Place) bool { return p.Path == "" || p.Line < 0 }) {
+			t.Errorf("unfit frames: %+v", frames)
+		}
+	})
+}
