@@ -25,7 +25,7 @@ const (
 
 // mark is a finding at the client's range for it.
 type mark struct {
-	view.Finding
+	*view.Finding
 	span protocol.Range
 }
 
@@ -47,8 +47,8 @@ func (c counting) mark(file workspace.File) markedFile {
 	} else {
 		marked.index = c.indexOnDisk(file.Text)
 	}
-	for i, finding := range file.Findings {
-		marked.marks[i] = mark{Finding: finding, span: marked.index.locate(finding.At.Range)}
+	for i := range file.Findings {
+		marked.marks[i] = mark{Finding: &file.Findings[i], span: marked.index.locate(file.Findings[i].At.Range)}
 	}
 	marked.jobs = make(map[int64]*ci.Job, len(file.Snapshot.Jobs))
 	for i := range file.Snapshot.Jobs {
@@ -90,21 +90,39 @@ type diagnosticData struct {
 	Jobs      []string     `json:"jobs,omitempty"`
 }
 
-func (c counting) diagnostics(file markedFile, uriOf func(path string) string) []protocol.Diagnostic {
-	diagnostics := make([]protocol.Diagnostic, len(file.marks))
-	for i, m := range file.marks {
-		diagnostics[i] = c.diagnostic(file, m, uriOf)
-	}
-	return diagnostics
+// wordings keeps the parts of diagnostics that typing does not change, which cost the most to make.
+type wordings struct {
+	snapshot *ci.Snapshot
+	known    map[wordingKey]protocol.Diagnostic
 }
 
-func (c counting) diagnostic(file markedFile, m mark, uriOf func(path string) string) protocol.Diagnostic {
+type wordingKey struct {
+	finding   *ci.Finding
+	placement ci.Placement
+}
+
+func (w *wordings) of(file markedFile, m mark) protocol.Diagnostic {
+	if w.snapshot != file.Snapshot {
+		w.snapshot, w.known = file.Snapshot, map[wordingKey]protocol.Diagnostic{}
+	}
+	key := wordingKey{m.Finding.Finding, m.At.Placement}
+	wording, known := w.known[key]
+	if !known {
+		if wording = word(file, m); file.Buffer != nil {
+			w.known[key] = wording
+		}
+	}
+	return wording
+}
+
+// word is a diagnostic without its positions.
+func word(file markedFile, m mark) protocol.Diagnostic {
 	data := diagnosticData{ID: m.ID, Placement: m.At.Placement, Tool: m.Tool, Rule: m.Rule, History: m.History}
 	for _, job := range file.jobsOf(m) {
 		data.Jobs = append(data.Jobs, job.Name)
 	}
 	d := protocol.Diagnostic{
-		Range: m.span, Severity: severityOf(m.Finding), Source: protocol.NewOptional(sourceOf(m.Finding)),
+		Severity: severityOf(m.Finding), Source: protocol.NewOptional(sourceOf(m.Finding)),
 		Message: protocol.String(messageOf(m.Finding)),
 	}
 	d.Data, _ = json.Marshal(data) // strings always encode
@@ -112,8 +130,14 @@ func (c counting) diagnostic(file markedFile, m mark, uriOf func(path string) st
 		d.Code = protocol.String(safetext.Line(m.Rule))
 		d.CodeDescription.Href = uri.URI(ruleURL(m.Finding))
 	}
+	return d
+}
+
+// position completes a worded diagnostic.
+func position(d protocol.Diagnostic, file markedFile, m mark, uriOf func(path string) string) protocol.Diagnostic {
+	d.Range = m.span
 	for _, note := range m.Notes {
-		location := protocol.Location{URI: uri.URI(uriOf(note.At.Path)), Range: c.locateSpot(note.At)}
+		location := protocol.Location{URI: uri.URI(uriOf(note.At.Path)), Range: file.index.locateSpot(note.At)}
 		if note.At.Path == file.Path && file.Buffer != nil {
 			location = protocol.Location{URI: uri.URI(file.Buffer.Name), Range: file.index.locate(note.At.Range)}
 		}
@@ -132,7 +156,7 @@ func (c counting) locateSpot(at view.Spot) protocol.Range {
 	}
 }
 
-func severityOf(finding view.Finding) protocol.DiagnosticSeverity {
+func severityOf(finding *view.Finding) protocol.DiagnosticSeverity {
 	switch {
 	case finding.At.Placement == ci.Edited:
 	case finding.Severity == ci.Error:
@@ -143,7 +167,7 @@ func severityOf(finding view.Finding) protocol.DiagnosticSeverity {
 	return protocol.DiagnosticSeverityInformation
 }
 
-func sourceOf(finding view.Finding) string {
+func sourceOf(finding *view.Finding) string {
 	if finding.Tool == "" {
 		return "CI"
 	}
@@ -151,7 +175,7 @@ func sourceOf(finding view.Finding) string {
 }
 
 // messageOf puts the tags on the first line, which is all that a list or a virtual text shows.
-func messageOf(finding view.Finding) string {
+func messageOf(finding *view.Finding) string {
 	message := cmp.Or(strings.TrimSpace(clip(safetext.Plain(finding.Message), maxDiagnosticLength)), "CI gave no message")
 	// A new finding is the usual kind, and its hover says so.
 	tags := slices.DeleteFunc(finding.Tags(), func(tag string) bool { return tag == string(ci.HistoryNew) })
@@ -163,7 +187,7 @@ func messageOf(finding view.Finding) string {
 }
 
 // ruleURL prefers the page that we know to the one that a report names.
-func ruleURL(finding view.Finding) string {
+func ruleURL(finding *view.Finding) string {
 	if known := rules.URL(finding.Tool, finding.Rule); known != "" {
 		return known
 	}

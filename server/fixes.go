@@ -36,7 +36,7 @@ func (m *menu) fixes(marks []mark) {
 			title += fmt.Sprintf(" (line %d)", each.At.Line)
 		}
 		action := m.quickFix("CI: "+clip(safetext.Line(title), 2*maxTitleName), edits)
-		action.Diagnostics = []protocol.Diagnostic{m.client.diagnostic(m.file, each, m.spelling.of)}
+		action.Diagnostics = []protocol.Diagnostic{position(word(m.file, each), m.file, each, m.spelling.of)}
 		if len(marks) == 1 {
 			action.IsPreferred = new(true)
 		}

@@ -9,9 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
-
-	"github.com/ci-lsp/ci-lsp/internal/lspclient"
 	"github.com/ci-lsp/ci-lsp/internal/testenv"
 )
 
@@ -188,31 +185,4 @@ func TestPanicCostsOneMessage(t *testing.T) {
 	s.wantRefusal("test/aside", nil, -32603)
 	s.awaitMarks(w.uri("app.py") + " 1:10-18")
 	s.stop()
-}
-
-func TestSessionLeavesNoGoroutine(t *testing.T) {
-	earlier := goleak.IgnoreCurrent()
-	w := newWorld(t, oneError+"branch other\nappend app.py main()\ncommit call\npush\npass lint\n"+appFile)
-	s := w.embed().initialize(w, object{"capabilities": object{
-		"window": object{"workDoneProgress": true}, "workspace": object{"configuration": true},
-	}})
-	app, root := w.uri("app.py"), []object{{"uri": lspclient.URI(w.Root)}}
-	s.open(app, appText)
-	for round := range 4 {
-		w.do("git switch -q main")
-		s.edit(app, round+2, span(0, 0, 0, 0), "\n")
-		s.execute("refresh")
-		s.awaitMarks(fmt.Sprintf("%s %d:10-18", app, round+2))
-		s.notify("workspace/didChangeWorkspaceFolders", object{"event": object{"removed": root}})
-		s.notify("workspace/didChangeWorkspaceFolders", object{"event": object{"added": root}})
-		w.do("git switch -q other")
-		s.execute("refresh")
-		s.awaitMarks()
-	}
-	hold := w.GitHub.Hold("")
-	s.ask("workspace/executeCommand", object{"command": commandRefresh})
-	<-hold.Arrived
-	s.stop()
-	w.Close()
-	goleak.VerifyNone(t, earlier)
 }

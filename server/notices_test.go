@@ -1,13 +1,11 @@
 package server
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
-	"github.com/ci-lsp/ci-lsp/internal/lspclient"
 )
 
 const runningLint = `run lint
@@ -81,12 +79,7 @@ func TestRedWithNothingInAnyFileIsSeen(t *testing.T) {
 func TestManyFoldersMakeOneMessage(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "break reset\n"+appFile)
-	var folders []object
-	for i := range 4 {
-		w.do(fmt.Sprintf("git clone -q https://github.com/acme/widgets.git ../copy%d", i))
-		folders = append(folders, object{"uri": lspclient.URI(fmt.Sprintf("%s/copy%d", w.Work, i))})
-	}
-	s := w.start(object{"workspaceFolders": folders})
+	s := w.start(object{"workspaceFolders": w.clones(4)})
 	s.execute("refresh")
 	s.awaitTold("could not be reached")
 }

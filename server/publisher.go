@@ -52,6 +52,7 @@ type display struct {
 	spelling spelling
 	files    map[string]publication
 	status   []byte
+	wordings wordings
 }
 
 // publication is what was last sent for a file.
@@ -62,6 +63,7 @@ type publication struct {
 	version int32
 	marked  bool
 	digest  [sha256.Size]byte
+	size    int
 }
 
 func (d *display) ShowFile(file workspace.File) {
@@ -79,15 +81,15 @@ func (d *display) ShowFile(file workspace.File) {
 			next.version = file.Buffer.Version
 		}
 	}
-	params.URI, params.Diagnostics = uri.URI(next.uri), d.client.diagnostics(d.client.mark(file), d.uriOf)
-	encoded, err := protocol.Marshal(params)
+	params.URI, params.Diagnostics = uri.URI(next.uri), d.diagnostics(d.client.mark(file))
+	encoded, err := protocol.AppendMarshal(make([]byte, 0, last.size+last.size/8), params)
 	if err != nil {
 		d.client.log.Printf("encoding the diagnostics of %q: %v", file.Path, err)
 		return
 	}
 	// The digest leaves out the URI and the version, which come first.
 	_, diagnostics, _ := bytes.Cut(encoded, []byte(`"diagnostics":`))
-	if next.digest = sha256.Sum256(diagnostics); next == last {
+	if next.digest, next.size = sha256.Sum256(diagnostics), len(diagnostics); next == last {
 		return
 	}
 	if last.marked && last.uri != next.uri {
@@ -99,6 +101,14 @@ func (d *display) ShowFile(file workspace.File) {
 	for _, finding := range file.Findings {
 		d.explainer.prepare(finding.Tool, finding.Rule)
 	}
+}
+
+func (d *display) diagnostics(file markedFile) []protocol.Diagnostic {
+	diagnostics := make([]protocol.Diagnostic, len(file.marks))
+	for i, m := range file.marks {
+		diagnostics[i] = position(d.wordings.of(file, m), file, m, d.uriOf)
+	}
+	return diagnostics
 }
 
 func (d *display) uriOf(path string) string {

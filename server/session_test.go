@@ -51,6 +51,15 @@ func (w world) do(script string) {
 
 func (w world) uri(path string) string { return lspclient.URI(w.Root + "/" + path) }
 
+// clones makes more checkouts, and returns them as workspace folders.
+func (w world) clones(count int) (folders []object) {
+	for i := range count {
+		w.do(fmt.Sprintf("git clone -q https://github.com/acme/widgets.git ../clone%d", i))
+		folders = append(folders, object{"uri": lspclient.URI(fmt.Sprintf("%s/clone%d", w.Work, i))})
+	}
+	return folders
+}
+
 // wireMessage is a message from the server.
 type wireMessage struct {
 	ID             json.RawMessage
@@ -66,6 +75,7 @@ type session struct {
 	t      testing.TB
 	input  io.WriteCloser
 	wait   func() error
+	pid    int
 	lastID int
 
 	writing sync.Mutex
@@ -98,7 +108,9 @@ func (w world) launch() *session {
 	if err := process.Start(); err != nil {
 		w.t.Fatal(err)
 	}
-	return attach(w.t, input, output, func() error { defer sink.Close(); return process.Wait() })
+	s := attach(w.t, input, output, func() error { defer sink.Close(); return process.Wait() })
+	s.pid = process.Process.Pid
+	return s
 }
 
 // embed runs the server in this process, where goroutines and races can be seen.
@@ -251,6 +263,12 @@ func (s *session) messages() []wireMessage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.received
+}
+
+func (s *session) forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.received = nil
 }
 
 func (s *session) until(what string, met func() bool) {

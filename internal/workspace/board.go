@@ -184,7 +184,11 @@ func (b *board) file(path string) File {
 	file := File{Path: path, Buffer: b.buffers[path], Snapshot: b.scene.snapshot}
 	file.Text, _ = b.Read(path)
 	if e := b.entries[path]; e != nil {
-		file.Findings = slices.DeleteFunc(slices.Clone(e.placed), func(f view.Finding) bool { return !f.At.Shown() })
+		// Those that are gone come last, and a file that cannot be read has no others.
+		file.Findings = e.placed
+		if end := slices.IndexFunc(e.placed, func(f view.Finding) bool { return !f.At.Shown() }); end >= 0 {
+			file.Findings = e.placed[:end]
+		}
 	}
 	return file
 }

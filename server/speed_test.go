@@ -2,6 +2,8 @@ package server
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -29,6 +31,8 @@ func BenchmarkKeystroke(b *testing.B) {
 			}
 			var times []time.Duration
 			for b.Loop() {
+				// A typist leaves the server idle between keys.
+				time.Sleep(5 * time.Millisecond)
 				s.forget()
 				line := uint32(len(times) * 37 % (size.lines / 2))
 				start := time.Now()
@@ -43,8 +47,35 @@ func BenchmarkKeystroke(b *testing.B) {
 	}
 }
 
-func (s *session) forget() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.received = nil
+// BenchmarkIdle is the share of one core that the real binary takes, over 30 seconds in which nothing
+// changes, with 20 checkouts open that each have findings in 50 files.
+func BenchmarkIdle(b *testing.B) {
+	var annotations, files strings.Builder
+	for i := range 50 {
+		fmt.Fprintf(&annotations, "      - {path: src/pkg/m%d.py, line: 1, message: Unused}\n", i)
+		fmt.Fprintf(&files, "-- src/pkg/m%d.py --\nimport os\n", i)
+	}
+	w := newWorld(b, "run lint\n  - name: lint\n    conclusion: failure\n    annotations:\n"+annotations.String()+files.String())
+	s := w.start(object{"workspaceFolders": w.clones(20)})
+	s.execute("refresh")
+	busy := func() (total time.Duration) {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", s.pid))
+		if len(threads) == 0 {
+			b.Skip("this system does not give a thread's time in /proc")
+		}
+		for _, thread := range threads {
+			var running time.Duration
+			stat, _ := os.ReadFile(thread)
+			_, _ = fmt.Sscan(string(stat), &running)
+			total += running
+		}
+		return total
+	}
+	// Files that were written a moment ago are read once more.
+	time.Sleep(5 * time.Second)
+	before := busy()
+	for b.Loop() {
+		time.Sleep(30 * time.Second)
+	}
+	b.ReportMetric(100*(busy()-before).Seconds()/b.Elapsed().Seconds(), "%cpu")
 }
