@@ -1,6 +1,7 @@
 package server
 
 import (
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -95,7 +96,7 @@ func TestRerunAsksOnceForEachRun(t *testing.T) {
 	s := w.start(nil)
 	s.execute("refresh")
 	s.execute("rerunFailed")
-	posts := slices.DeleteFunc(w.GitHub.Requests(), func(r ghreplay.Request) bool { return r.Method != "POST" })
+	posts := slices.DeleteFunc(w.GitHub.Requests(), func(r ghreplay.Request) bool { return r.Method != http.MethodPost })
 	if len(posts) != 1 || !strings.HasSuffix(posts[0].URL, "/rerun-failed-jobs") {
 		t.Errorf("sent %v", posts)
 	}
