@@ -70,7 +70,7 @@ func editorArgs(world *scenario.World, program string, given []string) (args []s
 	if isNeovim(program) {
 		// Neovim starts in the checkout, and a relative path needs no quoting.
 		err := os.WriteFile(filepath.Join(world.Work, "neovim.lua"), neovimSetup, 0o600)
-		return append([]string{"-c", "luafile ../neovim.lua", file}, given...), "]d goes to the next finding, K explains it, and gra offers its fix.", err
+		return slices.Concat([]string{"--cmd", "luafile ../neovim.lua"}, given, []string{file}), "]d goes to the next finding, K explains it, and gra offers its fix.", err
 	}
 	switch commandName(program) {
 	case "code", "code-insiders", "codium", "cursor":

@@ -101,12 +101,12 @@ func (g *guide) showDiagnostics(diagnostics []diagnostic) {
 
 // describe is a diagnostic in one short line.
 func (g *guide) describe(d diagnostic) string {
-	const width = 72
-	message := []rune(strings.TrimSpace(d.Code + " " + strings.Join(strings.Fields(d.Message), " ")))
+	const width = 68
+	message, _, _ := strings.Cut(strings.TrimSpace(d.Code+" "+d.Message), "\n")
 	if len(message) > width {
-		message = append(message[:width-1], '…')
+		message = message[:max(strings.LastIndexByte(message[:width], ' '), 0)] + " …"
 	}
-	return g.paint(styleOf(d.SeverityName()), d.SeverityName()) + " " + string(message)
+	return g.paint(styleOf(d.SeverityName()), d.SeverityName()) + " " + message
 }
 
 func (g *guide) remarks(d diagnostic) string {
@@ -143,17 +143,17 @@ func (g *guide) showSource(diagnostics []diagnostic) {
 		g.say("%s %s", g.paint(dim, fmt.Sprintf("%4d │", start.Line+1)), line)
 		g.say("%s %*s%s", gutter, start.Character, "", g.paint(styleOf(d.SeverityName()), strings.Repeat("~", max(underlined, 1))))
 		g.say("%s %s", gutter, g.describe(d))
-		g.blank()
 	}
 }
 
 func (g *guide) showHover(d diagnostic) error {
-	const maxLines = 22
+	const maxLines = 26
 	markdown, err := g.client.Hover(g.ctx, d.path, d.Range.Start)
 	if err != nil {
 		return err
 	}
 	g.showSource([]diagnostic{d})
+	g.blank()
 	lines := strings.Split(g.renderMarkdown(markdown), "\n")
 	if len(lines) > maxLines {
 		lines = append(lines[:maxLines], "…")

@@ -54,6 +54,7 @@ func tour(ctx context.Context, world *scenario.World, binary string, options Opt
 		return fmt.Errorf("The language server did not start: %w\n%s", err, log.Bytes())
 	}
 	g := &guide{printer: printer{options.Out, options.Color}, ctx: ctx, world: world, client: client}
+	g.heading("ci-lsp demo")
 	g.say("This is a temporary git repository, a GitHub on the loopback interface and the real language server.")
 	g.say("What follows is what the server tells an editor.")
 	for _, act := range []func() error{g.firstRuns, g.hover, g.edit, g.laterRun, g.fix} {
@@ -110,13 +111,16 @@ func (g *guide) edit() error {
 	above := []string{"# Three\n", "# new\n", "# lines.\n"}
 	shortened := slices.Clone(lines)
 	shortened[line] = strings.Replace(lines[line], " + key_length - query_length", " + shift", 1)
-	for _, edit := range []struct{ told, text string }{
+	for i, edit := range []struct{ told, text string }{
 		{"You add three lines at the top, without saving:", strings.Join(slices.Concat(above, lines), "")},
 		{"You shorten the line. Only CI can say that it is fixed, so the finding is demoted:", strings.Join(slices.Concat(above, shortened), "")},
 		{"You undo both:", original},
 	} {
 		if err := errors.Join(g.client.Change(followed.path, edit.text), g.settle(followed.path)); err != nil {
 			return err
+		}
+		if i > 0 {
+			g.blank()
 		}
 		g.say("%s", edit.told)
 		g.showSource(slices.DeleteFunc(g.diagnostics(), func(d diagnostic) bool { return d.id() != followed.id() }))
