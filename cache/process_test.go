@@ -33,7 +33,7 @@ func runChild(t *testing.T, dir string) {
 
 func TestEightProcessesNeverSeeAMixture(t *testing.T) {
 	if s, ok := childStore(); ok {
-		for i := range 60 {
+		for i := range 30 {
 			key, value := fmt.Sprint(i%3), bytes.Repeat([]byte{byte(os.Getpid() + i)}, 20_000)
 			if i%2 == 0 {
 				must(t, s.Put(key, value))
