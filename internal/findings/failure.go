@@ -60,11 +60,7 @@ func (r *reading) addFailures() {
 		r.addEnding(e)
 	}
 	if r.Job.State == ci.Failed && !r.hasError() {
-		var first *step
-		if len(r.failures) > 0 {
-			first = r.failures[0]
-		}
-		r.add(r.failure(ending{step: first, origin: ci.FromAnnotation}))
+		r.add(r.failure(ending{step: r.bestWitness(), origin: ci.FromAnnotation}))
 	}
 }
 
@@ -82,7 +78,7 @@ func (r *reading) addEnding(e ending) {
 		r.add(r.failure(e))
 	case len(e.step.told) > 0:
 		told := &r.result.Findings[e.step.told[len(e.step.told)-1]]
-		lines, logLine := r.telling(e.step)
+		lines, logLine := r.telling(e.step, e.exit)
 		told.Excerpt, told.LogLine = lines, cmp.Or(told.LogLine, logLine)
 	case r.timedOut(), len(explaining) == 0 && e.step.log != nil:
 		r.add(r.failure(e))

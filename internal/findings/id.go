@@ -47,7 +47,7 @@ func identityOf(f *ci.Finding, code string) string {
 		return last + "\x00" + code
 	}
 	// A test's message differs too. But an annotation that learns of its test only from the log keeps the ID that it had.
-	if f.Test != nil && (f.Origin != ci.FromAnnotation || strings.HasPrefix(f.Message, f.Test.Name)) {
+	if f.Test != nil && f.Test.Name != "" && (f.Origin != ci.FromAnnotation || strings.HasPrefix(f.Message, f.Test.Name)) {
 		return claimOf(f).test
 	}
 	return words(f.Message) + "\x00" + code

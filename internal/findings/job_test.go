@@ -145,6 +145,13 @@ func TestOfJob(t *testing.T) {
 		"an action's own error": {
 			ofJob(web, errorOf("Bad credentials"), errorOf("Bad credentials")), []string{"ci.yml:20 error Bad credentials"},
 		},
+		"an action's bare exit code": {
+			ofJob(web, on("a.py", ci.Error, "bad"), errorOf("The process '/usr/bin/ruff' failed with exit code 1")),
+			[]string{"a.py:3 error bad <- ci.yml:20 The process '/usr/bin/ruff' failed with exit code 1"},
+		},
+		"a log that just stops": {
+			with(ofJob(jobOf(1, "web", ci.Failed)), "$ make", "linking"), []string{"ci.yml:16 error This job failed. | linking"},
+		},
 		"an error that any step may have printed": {
 			ofJob(web, errorOf("Stale lock"), errorOf(exitLine)), []string{"ci.yml:16 error Stale lock", "ci.yml:20 error " + exitLine},
 		},

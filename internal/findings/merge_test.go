@@ -129,7 +129,10 @@ func TestIDsAreUniqueAndOutliveARun(t *testing.T) {
 }
 
 func TestShared(t *testing.T) {
-	base := []ci.Finding{finding(9, from(ci.FromLog)), finding(9, in("head", 3), failing("t")), finding(9, in("", 1))}
+	base := []ci.Finding{
+		finding(9, from(ci.FromLog)), finding(9, in("head", 3), failing("t")), finding(9, in("", 1)),
+		finding(9, onWorkflow, saying(exitLine)), finding(9, onWorkflow, saying("no disk\n"+exitLine)),
+	}
 	for name, c := range map[string]struct {
 		ours ci.Finding
 		want bool
@@ -141,6 +144,8 @@ func TestShared(t *testing.T) {
 		"another rule":                {finding(1, ruled("ruff", "E501")), false},
 		"a test with another message": {finding(1, in("merge", 5), failing("t"), saying("x")), true},
 		"another test":                {finding(1, in("merge", 5), failing("u")), false},
+		"a bare exit code":            {finding(1, onWorkflow, saying(exitLine)), false},
+		"one with the same cause":     {finding(1, onWorkflow, saying("no disk\n"+exitLine)), true},
 		"no text to compare":          {finding(1, in("", 1)), false},
 	} {
 		if got := Shared([]ci.Finding{c.ours}, base, texts)[0]; got != c.want {

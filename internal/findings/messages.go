@@ -49,7 +49,10 @@ var cancellation = regexp.MustCompile(`^(?:The (?:job|strategy configuration) wa
 
 func isCancellation(text string) bool { return cancellation.MatchString(strings.TrimSpace(text)) }
 
-func isExit(text string) bool { return strings.HasPrefix(text, "Process completed with exit code ") }
+// bareExit is how the runner, or an action that runs a tool, says no more than that the tool failed.
+var bareExit = regexp.MustCompile(`^(?:Process completed with|The process '[^']+' failed with|Docker \w+ failed with|\w+ has exited with) exit code -?\d+\.?$|^issues found$`)
+
+func isExit(text string) bool { return bareExit.MatchString(strings.TrimSpace(text)) }
 
 // A message is a line that the runner tagged in the log. It became an annotation unless a cap was reached.
 type message struct {

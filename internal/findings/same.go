@@ -33,7 +33,8 @@ func claimOf(f *ci.Finding) claim {
 	if f.Fix != nil {
 		c.fixer = f.Tool
 	}
-	if f.Test != nil {
+	// A file that failed to load has no test's name.
+	if f.Test != nil && f.Test.Name != "" {
 		// Parameters are compared as they are: "1.2" and "1/2" are two tests.
 		name, parameters, _ := strings.Cut(f.Test.Name, "[")
 		c.test = strings.Join(strings.Fields(testSeparators.Replace(name)), " ") + "[" + parameters
@@ -115,7 +116,7 @@ func isWordByte(b byte) bool {
 }
 
 // Shared reports, for each of ours, whether theirs holds the same finding on the same code.
-// A finding on a line is shared only if both tested texts are at hand.
+// A finding on a line is shared only if both tested texts are at hand, and a failure that gives no cause never is.
 func Shared(ours, theirs []ci.Finding, texts map[string][]byte) []bool {
 	anchors := newAnchors(texts)
 	mine := reportsOf(ours, anchors)
@@ -135,7 +136,7 @@ func Shared(ours, theirs []ci.Finding, texts map[string][]byte) []bool {
 	}
 	shared := make([]bool, len(ours))
 	for i, r := range mine {
-		if r.Line != 0 && !r.Unplaced && !anchors.has(r.Text) {
+		if r.Line != 0 && !r.Unplaced && !anchors.has(r.Text) || saysOnlyThatItFailed(r.Finding) {
 			continue
 		}
 		shared[i] = exact[r.key()]

@@ -56,10 +56,7 @@ func (r *reading) findSteps() {
 	if r.Log != nil {
 		r.findLoggedSteps(byPlace)
 	}
-	for _, ran := range r.Job.Steps {
-		if ran.State != ci.Failed && (ran.State != ci.Cancelled || !r.timedOut()) {
-			continue
-		}
+	for _, ran := range r.failedSteps() {
 		s := &step{}
 		if r.definition != nil {
 			s.defined = r.definition.Step(ran)
@@ -77,6 +74,16 @@ func (r *reading) findSteps() {
 	for _, s := range r.failures {
 		s.repro = r.reproOf(s)
 	}
+}
+
+// failedSteps includes the step that was under way when the job ran out of time or lost its runner.
+func (r *reading) failedSteps() []ci.Step {
+	failed := slices.DeleteFunc(slices.Clone(r.Job.Steps), func(s ci.Step) bool { return s.State != ci.Failed })
+	interrupted := slices.IndexFunc(r.Job.Steps, func(s ci.Step) bool { return s.State == ci.Cancelled || s.State == ci.Running })
+	if interrupted >= 0 && (r.timedOut() || r.Job.State == ci.Failed && len(failed) == 0) {
+		return append(failed, r.Job.Steps[interrupted])
+	}
+	return failed
 }
 
 func (r *reading) findLoggedSteps(byPlace map[workflow.Place]*step) {
@@ -122,18 +129,27 @@ func (r *reading) loggedAs(ran ci.Step, defined *workflow.Step, byPlace map[work
 	return failed[0]
 }
 
-// takeFailureFromLog is for a job whose steps the API does not list. One that died has no failed step, and was in its last.
+// takeFailureFromLog is for a job whose failed step the API does not name. An earlier failure was one that the job could pass over.
 func (r *reading) takeFailureFromLog() {
-	mayHaveDied := len(r.Job.Steps) == 0 || slices.ContainsFunc(r.Job.Steps, func(s ci.Step) bool { return s.State != ci.Passed && s.State != ci.Skipped })
-	var last *step
-	for _, s := range r.logged {
-		if s.log.Failed || mayHaveDied && len(s.log.Telling) > 0 && (last == nil || !last.log.Failed) {
-			last = s
+	for _, s := range slices.Backward(r.logged) {
+		if s.log.Failed {
+			s.failed, r.failures = true, []*step{s}
+			return
 		}
 	}
-	if last != nil {
-		last.failed, r.failures = true, []*step{last}
+}
+
+// bestWitness is the first failed step. With none, it has the last script's last words and no place, since that script may be blameless.
+func (r *reading) bestWitness() *step {
+	if len(r.failures) > 0 {
+		return r.failures[0]
 	}
+	for _, s := range slices.Backward(r.logged) {
+		if len(s.log.Telling) > 0 && s.log.Script != "" {
+			return &step{log: s.log}
+		}
+	}
+	return nil
 }
 
 // onlyFailure is nil unless exactly one step failed.

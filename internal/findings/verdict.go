@@ -17,8 +17,8 @@ func (r *reading) failure(e ending) ci.Finding {
 	if r.Job.Kind == ci.RunJob {
 		return r.startupFailure(f)
 	}
-	lines, logLine := r.telling(e.step)
-	if f.LogLine = logLine; len(lines) == 0 && e.exit == "" || f.Unplaced || r.timedOut() {
+	lines, logLine := r.telling(e.step, e.exit)
+	if f.LogLine = logLine; e.exit == "" && (len(lines) == 0 || !e.step.failed) || f.Unplaced || r.timedOut() {
 		lines = slices.Insert(lines, 0, r.verdict(e.step))
 	}
 	if e.step != nil {
@@ -28,23 +28,25 @@ func (r *reading) failure(e ending) ci.Finding {
 	return f
 }
 
-// telling leaves out the lines that are findings already.
-func (r *reading) telling(s *step) (lines []string, logLine int) {
+// telling leaves out the lines that are findings already, and the one that will follow them.
+func (r *reading) telling(s *step, exit string) (lines []string, logLine int) {
 	if s == nil || s.log == nil {
 		return nil, 0
 	}
 	for _, quote := range s.log.Telling {
 		shown := slices.ContainsFunc(s.told, func(i int) bool { return r.result.Findings[i].LogLine == quote.LogLine })
-		if text := tidy(quote.Text); text != "" && !shown && !isCancellation(text) {
+		if text := tidy(quote.Text); text != "" && !shown && !isCancellation(text) && text != exit {
 			lines, logLine = append(lines, text), cmp.Or(logLine, quote.LogLine)
 		}
 	}
 	return lines, cmp.Or(logLine, s.log.LastLine)
 }
 
+const thisJob = "This job"
+
 // verdict does not name a job that the finding stands on, so that a matrix's jobs say the same.
 func (r *reading) verdict(s *step) string {
-	subject, outcome := "This job", "failed"
+	subject, outcome := thisJob, "failed"
 	if r.definition == nil || r.definition.Place.Line == 0 {
 		subject = r.quotedName()
 	}
@@ -83,4 +85,10 @@ func (r *reading) startupFailure(f ci.Finding) ci.Finding {
 	}
 	f.Message = fmt.Sprintf("GitHub could not start the workflow %q. %s", safetext.Line(cmp.Or(r.Job.Workflow, r.Job.Name)), reason)
 	return f
+}
+
+// saysOnlyThatItFailed is true of a failure with no word on its cause. Two of them may have nothing in common.
+func saysOnlyThatItFailed(f *ci.Finding) bool {
+	bare := isExit(f.Message) || strings.HasPrefix(f.Message, thisJob) && !strings.Contains(f.Message, "\n")
+	return f.Severity == ci.Error && (f.Unplaced && f.Path == "" || f.OnWorkflow && (bare || f.Line == 0))
 }

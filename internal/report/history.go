@@ -168,12 +168,10 @@ func (r *refresh) compare(all []ci.Finding, indexes []int, job, match *reading) 
 	shared := findings.Shared(ours, theirs, r.textsOf(ours, theirs))
 	for at, index := range indexes {
 		finding := &all[index]
-		// Two bare exit codes on one step say nothing about their causes.
-		bare := (finding.OnWorkflow || finding.Unplaced) && finding.Severity == ci.Error && len(finding.Excerpt) == 0
 		switch {
-		case shared[at] && !bare:
+		case shared[at]:
 			finding.History = ci.HistoryInherited
-		case !shared[at] && finding.History == ci.HistoryUnknown && wouldShow(match, job, finding):
+		case finding.History == ci.HistoryUnknown && wouldShow(match, job, finding):
 			finding.History = ci.HistoryNew
 		}
 	}
@@ -191,7 +189,7 @@ func wouldShow(base, job *reading, finding *ci.Finding) bool {
 		return false
 	case base.log.Load() == nil && (finding.Origin == ci.FromLog || findings.Capped(base.annotations)):
 		return false
-	case base.State == ci.Failed && (finding.OnWorkflow && finding.Severity == ci.Error || len(base.found()) == 0):
+	case base.State == ci.Failed && ((finding.OnWorkflow || finding.Unplaced) && finding.Severity == ci.Error || len(base.found()) == 0):
 		return false
 	case slices.ContainsFunc(base.found(), func(theirs ci.Finding) bool { return theirs.Approximate && theirs.Path == finding.Path }):
 		return false

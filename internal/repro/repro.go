@@ -43,7 +43,7 @@ var runners = map[string]func(test) command{
 // Command runs a finding's test from the repository's root. It is empty where no such command is known.
 func Command(f *ci.Finding, index *pathmap.Index) string {
 	// A name that was cut or masked would select no test.
-	if f.Test == nil || runners[f.Test.Runner] == nil || f.Test.Name == "" || strings.HasSuffix(f.Test.Name, "…") || strings.Contains(f.Test.Name, "***") {
+	if f.Test == nil || runners[f.Test.Runner] == nil || strings.HasSuffix(f.Test.Name, "…") || strings.Contains(f.Test.Name, "***") {
 		return ""
 	}
 	t := test{*f.Test, f.Path, f.Repro, index}

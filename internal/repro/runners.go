@@ -17,23 +17,23 @@ func pytest(t test) command {
 	if len(program) == 0 {
 		program = []string{"pytest"}
 	}
-	target := t.fileFrom(dir)
-	// A module that failed to import is reported under its own name.
-	if name := t.Name; !strings.HasSuffix(name, ".py") {
-		if file, rest, ok := strings.Cut(name, ".py::"); ok && !strings.Contains(file, "[") {
-			name = rest
-		}
-		target += "::" + name
+	name, isDoctest := strings.CutPrefix(t.Name, "[doctest] ")
+	if function, _, _ := strings.Cut(name, "["); isDoctest || strings.Contains(function, ".") {
+		program = append(program, "--doctest-modules")
 	}
-	return command{dir, append(program, target)}
+	// A module that failed to import has no test's name.
+	return command{dir, append(program, strings.TrimSuffix(t.fileFrom(dir)+"::"+name, "::"))}
 }
 
 var dottedName = regexp.MustCompile(`^[\pL_][\pL\pN_]*(?:\.[\pL_][\pL\pN_]*)+$`)
 
 func unittest(t test) command {
-	name, _, _ := strings.Cut(t.Name, " ")
-	if t.Suite != "" && t.Suite != t.file && !strings.HasPrefix(name, t.Suite+".") {
-		name = t.Suite + "." + name
+	name := t.Suite + "." + t.Name
+	if strings.HasPrefix(t.Suite, "unittest.loader.") {
+		// A module failed to import.
+		name = t.Name
+	} else if strings.HasPrefix(t.Name, "setUp") || strings.HasPrefix(t.Name, "tearDown") {
+		name = t.Suite
 	}
 	if !dottedName.MatchString(name) {
 		return command{}
@@ -120,11 +120,7 @@ func (t test) scriptProject(configurations ...string) string {
 // namePattern matches a test's full name, in which the runner joins suites with a space where its output has separator.
 // It is empty for a failure of the whole file.
 func (t test) namePattern(separator string) string {
-	name := t.Name
-	if file, rest, ok := strings.Cut(name, " "+separator+" "); ok && path.Base(file) == path.Base(t.file) {
-		name = rest
-	}
-	if path.Base(name) == path.Base(t.file) || name == "Test suite failed to run" {
+	if t.Name == "" {
 		return ""
 	}
 	joint := " "
@@ -132,7 +128,7 @@ func (t test) namePattern(separator string) string {
 	if source, ok := t.index.Read(t.file); !ok || bytes.Contains(source, []byte(" "+separator+" ")) {
 		joint = "( " + separator + ")? "
 	}
-	return "^" + strings.ReplaceAll(regexp.QuoteMeta(name), " "+separator+" ", joint) + "$"
+	return "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name), " "+separator+" ", joint) + "$"
 }
 
 func withPattern(args []string, option, pattern string) []string {
@@ -158,7 +154,7 @@ func mocha(t test) command {
 }
 
 func rspec(t test) command {
-	if !strings.HasSuffix(t.file, "_spec.rb") {
+	if t.Name == "" || !strings.HasSuffix(t.file, "_spec.rb") {
 		return command{}
 	}
 	dir := t.project(".rspec", "Gemfile")

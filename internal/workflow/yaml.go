@@ -59,7 +59,10 @@ func (n node) pairs() iter.Seq2[node, node] {
 			return
 		}
 		content := n.resolved().Content
-		for i := 0; i+1 < len(content) && yield(node{content[i]}, node{content[i+1]}); i += 2 {
+		for i := 0; i+1 < len(content); i += 2 {
+			if !yield(node{content[i]}, node{content[i+1]}) {
+				return
+			}
 		}
 	}
 }
