@@ -160,9 +160,16 @@ func (r *refresh) entryOf(ctx context.Context, repo ci.Repo, job ci.Job) entry {
 	return entry{Job: job, Check: check}
 }
 
+// checksByID polls only the shown commit. A job that an older list lacks is asked about by itself.
 func (r *refresh) checksByID(ctx context.Context, repo ci.Repo, commit string) (map[int64]ci.Check, error) {
 	return once(&r.answers, "checks by id "+repo.Key()+" "+commit, func() (map[int64]ci.Check, error) {
-		checks, err := r.checks(ctx, repo, commit)
+		var checks []ci.Check
+		var err error
+		if commit == r.place.Commit {
+			checks, err = r.checks(ctx, repo, commit)
+		} else {
+			checks, err = r.provider.Checks(ctx, repo, commit, r.trusted("", trustWhileCalm))
+		}
 		byID := make(map[int64]ci.Check, len(checks))
 		for _, check := range checks {
 			byID[check.ID] = check
