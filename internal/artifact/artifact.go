@@ -30,8 +30,10 @@ const (
 	MaxEntries = 50_000
 	// MaxNesting is how deep XML elements and JSON values may nest.
 	MaxNesting = 64
+	// MaxAttributes is how many attributes one XML element may have.
+	MaxAttributes = 1000
 	// MaxJSONValues is how many values a SARIF file may hold.
-	MaxJSONValues = 2_000_000
+	MaxJSONValues = 1_000_000
 	// MaxFindings is how many findings are kept of one artifact or report.
 	MaxFindings = 10_000
 	// MaxText is how many bytes are kept of a message or of a rule's help.

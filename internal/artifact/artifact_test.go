@@ -170,11 +170,13 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	deep := strings.Repeat("<testsuite>", MaxNesting-3)
 	for text, want := range map[string]string{
 		sample(t, "pytest.xml")[:600]:                                        "damaged or cut short",
+		"<testsuite " + strings.Repeat(`a=">" `, MaxAttributes+1):            "limit of 1000 attributes",
+		"// lint\n" + sample(t, "ruff.sarif"):                                "damaged",
 		sample(t, "ruff.sarif")[:600]:                                        "damaged or cut short",
 		`{"$schema":"sarif-1.0.0","runs":[]}`:                                "only version 2.1.0",
 		"<testsuite>" + strings.Repeat("<a>", 1e5):                           "limit of 64 levels",
 		sarifStart + strings.Repeat("[", 1e5):                                "limit of 64 levels",
-		sarifStart + strings.Repeat("{},", 1e6+1):                            "limit of 2000000 values",
+		sarifStart + strings.Repeat("{},", 1e6+1):                            "limit of 1000000 values",
 		"<testsuite>" + strings.Repeat(" ", MaxReportSize):                   "limit of 64 MiB",
 		`<!DOCTYPE a [<!ENTITY b "c">]><testsuite>&b;</a>`:                   "damaged",
 		deep + strings.Repeat(failedCase("a", strings.Repeat("x", 1e5)), 50): "limit on tests and their text",

@@ -57,7 +57,7 @@ func (r *Report) addSuite(suite *junit.Suite, file string) {
 	}
 	for i, test := range suite.Tests {
 		c := testCase{Test: test, suite: suite, file: cmp.Or(test.Properties["file"], file)}
-		if !errors.As(test.Error, &c.verdict) || r.addLint(&c) {
+		if !errors.As(test.Error, &c.verdict) || r.addLint(&c) || !r.hasRoom() {
 			continue
 		}
 		failure := c.failure()
@@ -66,9 +66,7 @@ func (r *Report) addSuite(suite *junit.Suite, file string) {
 		if last > i && suite.Tests[last].Status != junit.StatusError && namesAreUnique(failure.Test) {
 			continue
 		}
-		if r.hasRoom() {
-			r.Failures = append(r.Failures, failure)
-		}
+		r.Failures = append(r.Failures, failure)
 	}
 	for i := range suite.Suites {
 		r.addSuite(&suite.Suites[i], file)

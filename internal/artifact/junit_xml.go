@@ -8,6 +8,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"unicode/utf8"
 )
 
@@ -15,7 +16,7 @@ const (
 	// MaxFailureText is how many bytes are read of one failure: half from its start, half from its end.
 	MaxFailureText = 128 << 10
 	// maxTreeCost bounds the memory of the library's tree, which copies each element's text into all its ancestors.
-	maxTreeCost = 256 << 20
+	maxTreeCost = 128 << 20
 	elementCost = 256
 )
 
@@ -23,22 +24,70 @@ var junitStart = regexp.MustCompile(`^(?s:\s*(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^
 
 func isJUnit(text []byte) bool { return junitStart.Match(opening(text)) }
 
-// A colour code that a runner wrote into its report, as it is or escaped. XML allows neither.
 var (
-	colourCode      = regexp.MustCompile(`(?:\x1b|&#27;|&#x0*1[bB];|&amp#27;|#x1B)\[[0-9;]*m`)
-	controlByNumber = regexp.MustCompile(`&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01]|5[5-7]\d{3})|x0*(?i:[0-8bcef]|1[0-9a-f]|d[89a-f][0-9a-f]{2}|fff[ef]));`)
+	// A colour code that a runner wrote into its report, as it is or escaped in one way or another.
+	colourCode      = regexp.MustCompile(`^(?:\x1b|&#27;|&#x0*1[bB];|&amp#27;|#x1B)\[[0-9;]*m`)
+	characterNumber = regexp.MustCompile(`^&#(x[0-9a-fA-F]+|\d+);`)
 )
 
+// withoutForbiddenCharacters removes what XML does not allow and runners write all the same.
 func withoutForbiddenCharacters(text []byte) []byte {
-	if bytes.IndexByte(text, 0x1b) >= 0 || bytes.Contains(text, []byte("#27;")) || bytes.Contains(text, []byte("#x")) {
-		text = colourCode.ReplaceAll(text, nil)
-	}
-	return bytes.Map(func(r rune) rune {
-		if r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xfffe || r == 0xffff {
-			return -1
+	kept := make([]byte, 0, len(text))
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		if skip := forbiddenLength(text[:min(len(text), 40)], r, size); skip > 0 {
+			size = skip
+		} else {
+			kept = utf8.AppendRune(kept, r)
 		}
-		return r
-	}, controlByNumber.ReplaceAll(text, nil))
+		text = text[size:]
+	}
+	return kept
+}
+
+// forbiddenLength measures the forbidden thing that text starts with, if any. r is its first character.
+func forbiddenLength(text []byte, r rune, size int) int {
+	switch {
+	case r == 0x1b, r == '#' && bytes.HasPrefix(text, []byte("#x1B")), r == '&' && bytes.HasPrefix(text, []byte("&amp#")):
+	case r == '&' && bytes.HasPrefix(text, []byte("&#")) && !bytes.HasPrefix(text, []byte("&#10;")):
+	case allowedInXML(int64(r)):
+		return 0
+	}
+	if code := colourCode.Find(text); code != nil {
+		return len(code)
+	}
+	if m := characterNumber.FindSubmatch(text); m != nil {
+		digits, base := string(m[1]), 10
+		if digits[0] == 'x' {
+			digits, base = digits[1:], 16
+		}
+		if n, err := strconv.ParseInt(digits, base, 32); err != nil || !allowedInXML(n) {
+			return len(m[0])
+		}
+	}
+	if allowedInXML(int64(r)) {
+		return 0
+	}
+	return size
+}
+
+func allowedInXML(r int64) bool {
+	return r >= ' ' && r < 0xd800 || r == '\t' || r == '\n' || r == '\r' || r >= 0xe000 && r <= 0xfffd || r >= 0x10000 && r <= utf8.MaxRune
+}
+
+// hasTooManyAttributes looks at the tag that text starts with, before the decoder makes a list of them.
+func hasTooManyAttributes(text []byte) bool {
+	if len(text) < 2 || text[0] != '<' || text[1] == '!' || text[1] == '?' {
+		return false
+	}
+	for range MaxAttributes + 1 {
+		i := bytes.IndexAny(text, `"'>`)
+		if i < 0 || text[i] == '>' {
+			return false
+		}
+		_, text, _ = bytes.Cut(text[i+1:], text[i:i+1])
+	}
+	return true
 }
 
 // pruner copies of a report only its suites, its cases and the first verdict of each. The library
@@ -54,10 +103,14 @@ type pruner struct {
 }
 
 func prune(text []byte) ([]byte, error) {
-	p := &pruner{in: xml.NewDecoder(bytes.NewReader(withoutForbiddenCharacters(text)))}
+	text = withoutForbiddenCharacters(text)
+	p := &pruner{in: xml.NewDecoder(bytes.NewReader(text))}
 	p.in.Entity = xml.HTMLEntity
 	p.in.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 	for {
+		if hasTooManyAttributes(text[p.in.InputOffset():]) {
+			return nil, fmt.Errorf("the JUnit report has an element with over the limit of %d attributes", MaxAttributes)
+		}
 		token, err := p.in.Token()
 		if errors.Is(err, io.EOF) {
 			return p.out.Bytes(), nil

@@ -40,7 +40,8 @@ var sarifKey = regexp.MustCompile(`"\$schema"\s*:\s*"[^"]*(?i:sarif)|"runs"\s*:\
 
 func isSARIF(text []byte) bool {
 	head := opening(text)
-	if !bytes.HasPrefix(head, []byte("{")) {
+	// A comment makes it invalid, which is better said than to take it for a log.
+	if !bytes.HasPrefix(head, []byte("{")) && !bytes.HasPrefix(head, []byte("//")) && !bytes.HasPrefix(head, []byte("/*")) {
 		return false
 	}
 	key := sarifKey.Find(head)
@@ -178,7 +179,7 @@ func (r *Report) addRun(run *sarifRun) {
 		if len(found.Locations) > 0 {
 			entry.place = run.place(found.Locations[0])
 		}
-		entry.Message = cmp.Or(messageText(found.Message, descriptor), tidy(value(value(descriptor.ShortDescription).Text)), tidy(id))
+		entry.Message = cmp.Or(messageText(found.Message, descriptor), tidy(value(value(descriptor.ShortDescription).Text)), tidy(id), "The report gives no message.")
 		entry.Fix = run.fix(found, entry.Paths)
 		r.Results = append(r.Results, entry)
 	}

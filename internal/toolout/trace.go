@@ -23,11 +23,14 @@ func Trace(text, class string) []Place {
 	jvm := jvmStack{report: &r}
 	outermostFirst := false
 	for raw := range strings.Lines(text) {
+		if !strings.ContainsAny(raw, "0123456789") {
+			continue
+		}
 		l := newLine(0, []byte(Clip(strings.TrimRight(raw, "\r\n"), maxBehindBytes)), false)
 		if frame, ok := pythonTraceFrame(&l); ok {
 			outermostFirst = true
 			r.frame(frame)
-		} else if jvmFrame.MatchString(l.Text) {
+		} else if hasExtension(l.Text, ")", "]") && jvmFrame.MatchString(l.Text) {
 			jvm.add(&l)
 		} else if frame, ok := otherTraceFrame(&l, class); ok {
 			r.frame(frame)
@@ -55,7 +58,7 @@ func pythonTraceFrame(l *Line) (Place, bool) {
 }
 
 func otherTraceFrame(l *Line, class string) (frame Place, ok bool) {
-	if m := dotnetFrame.FindStringSubmatch(l.Text); m != nil {
+	if m := matchIf(strings.Contains(l.Text, " in "), dotnetFrame, l.Text); m != nil {
 		frame = placeAt(m[2], m[3], "")
 		frame.Label = m[1]
 	} else if m := traceScriptFrame.FindStringSubmatch(l.Text); m != nil {
