@@ -47,7 +47,7 @@ func (d *reader) fetchReports(ctx context.Context) []*upload {
 	inParallel(2, wanted, func(_ int, item *upload) { item.report, item.err = d.downloadReport(ctx, item) })
 	for _, item := range uploads {
 		if item.err == nil {
-			item.err = d.addReport(ctx, item)
+			item.err = guarded(func() error { d.addReport(ctx, item); return nil })
 		}
 		item.job.reportsCut = item.job.reportsCut || item.err != nil || len(item.report.Problems) > 0
 	}
@@ -168,7 +168,11 @@ func (d *reader) downloadReport(ctx context.Context, item *upload) (*artifact.Re
 	if err != nil {
 		return nil, err
 	}
-	report, err := artifact.ReadZip(bytes.NewReader(zip), int64(len(zip)))
+	var report *artifact.Report
+	err = guarded(func() (err error) {
+		report, err = artifact.ReadZip(bytes.NewReader(zip), int64(len(zip)))
+		return err
+	})
 	if err != nil {
 		// The artifact will not change, so neither will the refusal.
 		report = &artifact.Report{Problems: []string{fmt.Sprintf("It could not be read: %v.", err)}}
@@ -177,12 +181,7 @@ func (d *reader) downloadReport(ctx context.Context, item *upload) (*artifact.Re
 	return report, nil
 }
 
-func (d *reader) addReport(ctx context.Context, item *upload) (err error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("a fault in ci-lsp: %v", fault)
-		}
-	}()
+func (d *reader) addReport(ctx context.Context, item *upload) {
 	job := item.job
 	at := d.treeOf(ctx, job)
 	files := d.open(ctx, at)
@@ -193,5 +192,4 @@ func (d *reader) addReport(ctx context.Context, item *upload) (err error) {
 	repro.AddCommands(found, files.Index)
 	d.withTexts(ctx, at, found)
 	job.reported = append(job.reported, found...)
-	return nil
 }

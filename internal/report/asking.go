@@ -40,12 +40,17 @@ func (r *refresh) unlessStirred(ctx context.Context, while time.Duration) ci.Reu
 }
 
 // pulse names a branch's tip and the runs on it, and is empty when they cannot be had.
+// Where the host does not show the tip, the branch's list of runs is what tells of a push.
 func (r *refresh) pulse(ctx context.Context, target ci.Target) string {
+	var runs []ci.Run
 	tip, err := r.branchTip(ctx, target.Head, target.Branch)
-	if err != nil {
-		return ""
+	if err == nil {
+		runs, err = r.runsOfCommit(ctx, target.Repo, tip)
+	} else if refused(err) && target.Branch != "" {
+		var page runPage
+		page, err = r.runsOfBranch(ctx, target.Repo, target.Branch, 1)
+		runs = page.runs
 	}
-	runs, err := r.runsOfCommit(ctx, target.Repo, tip)
 	if err != nil {
 		return ""
 	}
@@ -89,7 +94,13 @@ type runPage struct {
 
 func (r *refresh) runsOfBranch(ctx context.Context, repo ci.Repo, branch string, page int) (runPage, error) {
 	return once(&r.answers, fmt.Sprint("branch ", repo.Key(), " ", branch, " ", page), func() (runPage, error) {
-		runs, more, err := r.provider.RunsOfBranch(ctx, repo, branch, page, r.unlessStirred(ctx, trustWhileCalm))
+		reuse := r.polled()
+		if !r.options.Asked && r.previous != nil {
+			if _, err := r.branchTip(ctx, r.previous.Snapshot.Target.Head, r.previous.Snapshot.Target.Branch); err == nil {
+				reuse = r.unlessStirred(ctx, trustWhileCalm)
+			}
+		}
+		runs, more, err := r.provider.RunsOfBranch(ctx, repo, branch, page, reuse)
 		return runPage{runs, more}, err
 	})
 }

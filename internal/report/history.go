@@ -45,13 +45,14 @@ func (r *refresh) judge(ctx context.Context, jobs *reader, snapshot *ci.Snapshot
 
 // baseOf is the base branch's commit that a job's commit was merged into, or branched from.
 func (r *refresh) baseOf(ctx context.Context, job *reading) string {
-	if job.tree.base != "" {
-		return job.tree.base
-	}
-	if job.Event == pullRequest && job.tree.commit == "" {
+	switch {
+	case r.place.baseBranch == "" || job.Event == pullRequest && job.tree.commit == "":
 		return ""
+	case job.tree.base != "":
+		return job.tree.base
+	default:
+		return r.forkPoint(ctx, job.Commit)
 	}
-	return r.forkPoint(ctx, job.Commit)
 }
 
 // forkPoint asks the host first where it can, since git's view of the base branch may be old.

@@ -136,12 +136,11 @@ func (d *reader) scan(ctx context.Context, job *reading, affordable bool) (*logs
 }
 
 func readLog(ctx context.Context, stream io.Reader, options logscan.Options) (log *logscan.Log, err error) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("a fault in ci-lsp: %v", fault)
-		}
-	}()
-	return logscan.Read(ctx, stream, options)
+	err = guarded(func() (err error) {
+		log, err = logscan.Read(ctx, stream, options)
+		return err
+	})
+	return log, err
 }
 
 // downloadLog streams a job's log, and stores it if it is read to its end.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -119,11 +120,7 @@ func (d *reader) derive(ctx context.Context) {
 			due[at] = append(due[at], job)
 		}
 	})
-	var group sync.WaitGroup
-	for at, jobs := range due {
-		group.Go(func() { d.deriveOn(ctx, at, jobs) })
-	}
-	group.Wait()
+	inParallel(sideBySide, slices.Collect(maps.Keys(due)), func(_ int, at tree) { d.deriveOn(ctx, at, due[at]) })
 }
 
 // deriveOn reads a tree's files in two batches, so that the cost is two round trips and not one for each file.
@@ -154,12 +151,13 @@ func (d *reader) deriveOn(ctx context.Context, at tree, jobs []*reading) {
 }
 
 // findingsOf keeps a fault of ours to the one job whose evidence set it off.
-func (d *reader) findingsOf(job *reading, files findings.Tree) (result *findings.Result) {
-	defer func() {
-		if fault := recover(); fault != nil {
-			result = &findings.Result{Cut: true, Problems: []string{unreadable(job.Name, fault).Text}}
-		}
-	}()
-	made := findings.OfJob(findings.Evidence{Repo: d.host, Job: job.Job, Annotations: job.annotations, Log: job.resultLog}, files)
-	return &made
+func (d *reader) findingsOf(job *reading, files findings.Tree) *findings.Result {
+	var result findings.Result
+	if err := guarded(func() error {
+		result = findings.OfJob(findings.Evidence{Repo: d.host, Job: job.Job, Annotations: job.annotations, Log: job.resultLog}, files)
+		return nil
+	}); err != nil {
+		return &findings.Result{Cut: true, Problems: []string{unreadable(job.Name, err).Text}}
+	}
+	return &result
 }

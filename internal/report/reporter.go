@@ -52,7 +52,7 @@ func (r *Reporter) Refresh(ctx context.Context, state gitrepo.State, options Opt
 	defer one.background.Wait()
 	defer cancel()
 
-	err := one.run(work)
+	err := guarded(func() error { return one.run(work) })
 	if ctx.Err() != nil {
 		return nil
 	}

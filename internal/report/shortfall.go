@@ -132,8 +132,8 @@ func leftOut(what string, names []string) ci.Problem {
 	return ci.Problem{Kind: ci.LeftOut, Text: fmt.Sprintf("The download budget left out %s (%s); %s.", what, listed(names), fetchTheRest)}
 }
 
-func unreadable(name string, fault any) ci.Problem {
-	return sentence("The findings of %q could not be read (%s); please report this.", name, safetext.Line(fmt.Sprint(fault)))
+func unreadable(name string, err error) ci.Problem {
+	return sentence("The findings of %q could not be read (%s); please report this.", name, safetext.Line(err.Error()))
 }
 
 // lastKnown keeps the last snapshot's findings for the jobs whose evidence could not be had this time.
