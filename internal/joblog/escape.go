@@ -7,19 +7,14 @@ const escape = 0x1b
 // escapeSpellings are how the escape character comes out of gh, of a pager and of a browser's clipboard.
 var escapeSpellings = [...]string{"\x1b", "^[", "\u241b", "\ufffd"}
 
+// special marks the bytes at which appendPlain has to look.
+var special = [256]bool{'\r': true, escape: true, '^': true, 0xe2: true, 0xef: true}
+
 func hasEscapes(text []byte) bool {
 	if bytes.IndexByte(text, escape) >= 0 || bytes.IndexByte(text, '\r') >= 0 {
 		return true
 	}
-	if bytes.IndexByte(text, '[') < 0 {
-		return false
-	}
-	for _, spelling := range escapeSpellings[1:] {
-		if bytes.IndexByte(text, spelling[0]) >= 0 {
-			return true
-		}
-	}
-	return false
+	return anyAt(text, '[', func(i int) bool { return i > 0 && (text[i-1] == '^' || text[i-1] >= 0x80) })
 }
 
 // appendPlain appends text as a terminal would leave it: without escape sequences,
@@ -27,30 +22,31 @@ func hasEscapes(text []byte) bool {
 func appendPlain(to, text []byte) []byte {
 	start, returned := len(to), false
 	for i := 0; i < len(text); {
-		switch c := text[i]; c {
-		case '\r':
+		if text[i] == '\r' {
 			returned = true
 			i++
 			continue
-		case escape, '^', "\u241b"[0], "\ufffd"[0]:
-			if n := sequenceLength(text[i:]); n > 0 {
-				i += n
-				continue
-			}
+		}
+		if n := sequenceLength(text[i:]); n > 0 {
+			i += n
+			continue
 		}
 		if returned {
 			to, returned = to[:start], false
 		}
-		to = append(to, text[i])
-		i++
+		end := i + 1
+		for end < len(text) && !special[text[end]] {
+			end++
+		}
+		to, i = append(to, text[i:end]...), end
 	}
 	return to
 }
 
 // sequenceLength measures the escape sequence that opens text, if any.
 func sequenceLength(text []byte) int {
-	for _, spelling := range escapeSpellings {
-		if !hasPrefix(text, spelling) {
+	for _, spelling := range &escapeSpellings {
+		if text[0] != spelling[0] || !hasPrefix(text, spelling) {
 			continue
 		}
 		body := text[len(spelling):]

@@ -22,6 +22,8 @@ const (
 var (
 	alarming = regexp.MustCompile(`(?i)(?:^|[^\w/.-])(?:error|fatal|panic|failed|failure|fail|err!)(?:$|[^\w/.-]|\.$|\. )|\w(?:Error|Exception)(?::|$)|\bERR_[A-Z]|` +
 		`not found|no such file|permission denied|timed out|segmentation fault|what went wrong|^E {2,}\S`)
+	// alarmingStems spare most lines that regexp.
+	alarmingStems = []string{"err", "fa", "panic", "exception", "not found", "no such", "denied", "timed out", "wrong", "e   "}
 	// reassuring lines have an alarming word and no alarm.
 	reassuring = regexp.MustCompile(`(?i)\b(?:0|no) (?:errors?|fail\w*)\b|\b(?:errors?|fail\w*)[:=] ?0\b|^\W*(?:ok|pass|passed|warn|warning|=== RUN)\b|^[✓✔√]| (?:ok|PASSED)$`)
 	// boilerplate is what tools add after any failure.
@@ -70,12 +72,34 @@ func (t *teller) add(number int, text []byte, tagged bool) {
 
 // mayAlarm is the cheap test that lets a line far from the step's end be remembered.
 func mayAlarm(text []byte) bool {
-	for _, word := range [...]string{"rror:", "ERR", "FAIL", "Failed", "fatal:"} {
-		if bytes.Contains(text, []byte(word)) {
+	// Looking for a rare byte of each word is several times faster than looking for the words.
+	return anyAt(text, ':', func(i int) bool { return hasSuffix(text[:i], "rror") || hasSuffix(text[:i], "fatal") }) ||
+		anyAt(text, 'F', func(i int) bool { return hasPrefix(text[i:], "FAIL") || hasPrefix(text[i:], "Failed") }) ||
+		anyAt(text, 'E', func(i int) bool { return hasPrefix(text[i:], "ERR") })
+}
+
+// anyAt reports whether fits is true at any index of c.
+func anyAt(text []byte, c byte, fits func(i int) bool) bool {
+	for start := 0; ; {
+		i := bytes.IndexByte(text[start:], c)
+		if i < 0 {
+			return false
+		}
+		if fits(start + i) {
 			return true
 		}
+		start += i + 1
 	}
-	return false
+}
+
+func hasSuffix(text []byte, suffix string) bool {
+	return len(text) >= len(suffix) && string(text[len(text)-len(suffix):]) == suffix
+}
+
+func isAlarming(text []byte) bool {
+	lower := bytes.ToLower(text)
+	has := func(word string) bool { return bytes.Contains(lower, []byte(word)) }
+	return slices.ContainsFunc(alarmingStems, has) && alarming.Match(text) && !reassuring.Match(text)
 }
 
 // lines chooses the last alarming lines, each with the lines that it introduces, and then the last lines of all.
@@ -92,9 +116,9 @@ func (t *teller) lines() []Quote {
 		if len(chosen) >= MaxTellingLines-minTail {
 			break
 		}
-		if l.tagged || alarming.Match(l.text) && !reassuring.Match(l.text) {
+		if l.tagged || isAlarming(l.text) {
 			choose(l)
-			introduces := i < len(tail) && bytes.HasSuffix(l.text, []byte(":"))
+			introduces := i < len(tail) && hasSuffix(l.text, ":")
 			for n := 1; introduces && n <= min(i, maxIntroduced) && tail[i-n].number == l.number+n && len(chosen) < MaxTellingLines; n++ {
 				choose(tail[i-n])
 			}

@@ -6,10 +6,13 @@ import (
 )
 
 var _ = register(format{
-	name:     "directory",
-	triggers: []string{"Entering directory ", "Leaving directory ", "\n> ", "> nx run ", "\ncache miss, executing ", "\ncache hit, replaying ", "\ncache bypass, ", "\n+ cd ", "\nWorking directory: "},
-	rank:     -fallback,
-	start:    func() parser { return &directories{} },
+	name: "directory",
+	triggers: []string{
+		"Entering directory ", "Leaving directory ", "\n> ", "> nx run ",
+		"\ncache miss, executing ", "\ncache hit, replaying ", "\ncache bypass, ", "\n+ cd ", "\nWorking directory: ",
+	},
+	rank:  -fallback,
+	start: func() parser { return &directories{} },
 })
 
 var (
@@ -32,7 +35,7 @@ func (p *directories) line(out *output, l *Line) verdict {
 		out.dir = dir
 	} else if strings.HasPrefix(l.Text, "cache ") {
 		// On GitHub, Turborepo opens a group named "package:task" in place of its prefixes.
-		if project, _, ok := strings.Cut(out.before(1).Text, ":"); ok && out.name == "" && !strings.Contains(project, " ") {
+		if project, _, ok := strings.Cut(out.before(1).Text, ":"); ok && !out.named && !strings.Contains(project, " ") {
 			out.dir, out.project = "", project
 		}
 	} else if strings.Contains(l.Text, "> ") {
@@ -44,11 +47,11 @@ func (p *directories) line(out *output, l *Line) verdict {
 }
 
 func (*directories) script(out *output, l *Line) {
-	if !strings.ContainsAny(l.Text, "@:") {
+	if !strings.Contains(l.Text, "@") && !strings.Contains(l.Text, "nx run") {
 		return
 	}
 	if m := packageScript.FindStringSubmatch(l.Text); m != nil {
-		if m[2] != "" || out.project != m[1] && out.name == "" {
+		if m[2] != "" || out.project != m[1] && !out.named {
 			out.dir = m[2]
 		}
 		out.project = m[1]

@@ -28,14 +28,13 @@ type goCrash struct {
 }
 
 func newGoCrash(l *Line) *goCrash {
-	c := &goCrash{}
-	switch {
-	case l.Text == "WARNING: DATA RACE":
-		c.header.Rule, c.header.Message = raceRule, "data race"
-	case startsWith(l.Text, "panic: ", "fatal error: "):
-		c.header.say(l.Text)
-	default:
+	race := l.Text == "WARNING: DATA RACE"
+	if !race && !startsWith(l.Text, "panic: ", "fatal error: ") {
 		return nil
+	}
+	c := &goCrash{}
+	if c.header.say(l.Text); race {
+		c.header.Rule, c.header.Message = raceRule, "data race"
 	}
 	c.header.quote(l)
 	return c

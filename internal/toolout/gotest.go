@@ -78,7 +78,9 @@ func (p *goTestParser) marker(out *output, l *Line) bool {
 	if !startsWith(text, "=== ", "--- ", "FAIL", "ok  ") {
 		return false
 	}
-	switch f := strings.Fields(text); {
+	var fields [4]string
+	f := firstFields(fields[:0], text)
+	switch {
 	case len(f) < 2:
 		return false
 	case f[0] == "FAIL" && len(f) > 2 && strings.Contains(f[1], ".Test") && strings.HasPrefix(f[2], "("):
@@ -105,6 +107,21 @@ func (p *goTestParser) marker(out *output, l *Line) bool {
 		return false
 	}
 	return true
+}
+
+// firstFields fills the capacity of to. It is strings.Fields for the lines that go test -v prints by the million.
+func firstFields(to []string, text string) []string {
+	for len(to) < cap(to) && text != "" {
+		end := 0
+		for end < len(text) && text[end] > ' ' {
+			end++
+		}
+		if end > 0 {
+			to = append(to, text[:end])
+		}
+		text = text[min(end+1, len(text)):]
+	}
+	return to
 }
 
 // summarized reads gotestsum's "=== FAIL: folder TestName (0.00s)".

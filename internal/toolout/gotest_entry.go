@@ -15,44 +15,48 @@ var (
 	goTroubleWords   = []string{"error", "fail", "err:", "unable", "cannot", "can't", "could not", "couldn't", "did not", "didn't", "timed out", "timeout", "invalid", "incorrect", "wrong"}
 )
 
-// goEntry is one call of t.Log or t.Error.
+// maxGoEntryLines bounds the later lines of one entry.
+const maxGoEntryLines = 2 * MaxExcerptLines
+
+// goEntry is one call of t.Log or t.Error. Most are of tests that pass, so it is cheap until report is asked for.
 type goEntry struct {
-	Report
+	place Place
+	text  string
+	// lines has the entry's first line and those under it.
+	lines  []goLine
 	indent int
-	// field is the part of testify's table that is being read.
-	field string
 	// weight is how much it reads like the failure.
 	weight int
 }
 
+type goLine struct {
+	number int
+	raw    string
+}
+
 // The weights. A line in a test's file outweighs one in a logger that writes through t.Log.
 const (
+	goTrouble    = 1
+	goAssertion  = 2
 	goInTestFile = 3
 	goCertain    = 10
 )
 
 func newGoEntry(place Place, text string, l *Line) *goEntry {
-	e := &goEntry{indent: l.Indent}
-	e.frame(place)
-	e.say(text)
-	e.quote(l)
-	e.weigh(text)
+	e := &goEntry{place: place, text: text, indent: l.Indent, weight: -1}
+	if len(l.Raw) > MaxMessageBytes {
+		e.place, e.text = place.clipped(), Clip(text, MaxMessageBytes)
+	}
+	e.keep(l)
 	return e
 }
 
-func (e *goEntry) weigh(text string) {
-	text = strings.ToLower(text[:min(len(text), MaxQuotedBytes)])
-	has := func(word string) bool { return strings.Contains(text, word) }
-	weight := 0
-	if slices.ContainsFunc(goAssertionWords, has) {
-		weight = 2
-	} else if slices.ContainsFunc(goTroubleWords, has) {
-		weight = 1
+func (e *goEntry) keep(l *Line) {
+	raw := l.Raw
+	if len(raw) > MaxMessageBytes {
+		raw = Clip(raw, MaxMessageBytes)
 	}
-	if strings.HasSuffix(e.Frames[0].Path, "_test.go") {
-		weight += goInTestFile
-	}
-	e.weight = max(e.weight, weight)
+	e.lines = append(e.lines, goLine{l.Number, raw})
 }
 
 // add reports whether a line continues the entry.
@@ -60,26 +64,62 @@ func (e *goEntry) add(l *Line) bool {
 	if l.Indent <= e.indent || startsWith(l.Text, "--- FAIL: ", "--- PASS: ", "--- SKIP: ") {
 		return false
 	}
-	text := l.Text
-	if field, value, ok := strings.Cut(text, ":"); ok && slices.Contains([]string{"Error Trace", "Error", "Test", "Messages"}, field) {
-		if field == "Error Trace" || e.field != "" {
-			e.field, e.weight, text = field, goCertain, strings.TrimSpace(value)
-		}
-	}
-	switch e.field {
-	case "Error Trace":
-		if place, ok := wholePlace(text); ok && (place.Line != e.Frames[0].Line || baseName(place.Path) != baseName(e.Frames[0].Path)) {
-			e.frame(place)
-		}
-	case "Test":
-	default:
-		if len(e.Excerpt) < MaxExcerptLines {
-			e.weigh(text)
-		}
-		e.say(text)
-		e.quote(l)
+	if len(e.lines) <= maxGoEntryLines {
+		e.keep(l)
 	}
 	return true
+}
+
+func (e *goEntry) weighed() int {
+	if e.weight >= 0 {
+		return e.weight
+	}
+	text := e.text
+	for _, l := range e.lines[1:min(len(e.lines), 4)] {
+		text += l.raw
+	}
+	text = strings.ToLower(text[:min(len(text), MaxQuotedBytes)])
+	has := func(word string) bool { return strings.Contains(text, word) }
+	switch e.weight = 0; {
+	case has("error trace:"):
+		e.weight = goCertain
+		return e.weight
+	case slices.ContainsFunc(goAssertionWords, has):
+		e.weight = goAssertion
+	case slices.ContainsFunc(goTroubleWords, has):
+		e.weight = goTrouble
+	}
+	if strings.HasSuffix(e.place.Path, "_test.go") {
+		e.weight += goInTestFile
+	}
+	return e.weight
+}
+
+// report reads the entry's lines, which may be testify's table.
+func (e *goEntry) report() (r Report) {
+	r.frame(e.place)
+	field := ""
+	for i, kept := range e.lines {
+		l := &Line{Number: kept.number, Raw: kept.raw, Text: strings.TrimSpace(kept.raw)}
+		text := l.Text
+		name, value, _ := strings.Cut(text, ":")
+		if i == 0 {
+			text = e.text
+		} else if name == "Error Trace" || field != "" && slices.Contains([]string{"Error", "Test", "Messages"}, name) {
+			field, text = name, strings.TrimSpace(value)
+		}
+		switch field {
+		case "Error Trace":
+			if place, ok := wholePlace(text); ok && (place.Line != e.place.Line || baseName(place.Path) != baseName(e.place.Path)) {
+				r.frame(place)
+			}
+		case "Test":
+		default:
+			r.say(text)
+			r.quote(l)
+		}
+	}
+	return r
 }
 
 // goTest is what one test has printed.
@@ -93,12 +133,12 @@ type goTest struct {
 }
 
 func (t *goTest) add(e *goEntry) {
-	if strings.HasPrefix(e.Message, "race detected during") {
+	if strings.HasPrefix(e.text, "race detected during") {
 		t.raced = true
 		return
 	}
 	if len(t.entries) == maxGoEntries {
-		lightest := slices.MinFunc(t.entries[1:], func(a, b *goEntry) int { return cmp.Compare(a.weight, b.weight) })
+		lightest := slices.MinFunc(t.entries[1:], func(a, b *goEntry) int { return cmp.Compare(a.weighed(), b.weighed()) })
 		t.entries = slices.DeleteFunc(t.entries, func(other *goEntry) bool { return other == lightest })
 	}
 	t.entries = append(t.entries, e)
@@ -107,7 +147,7 @@ func (t *goTest) add(e *goEntry) {
 // failure is the first entry that reads like an assertion, or else the last of the weightiest: t.Fatal ends a test.
 func (t *goTest) failure() (best *goEntry) {
 	for _, e := range t.entries {
-		if best == nil || e.weight > best.weight || e.weight == best.weight && e.weight < goInTestFile+2 {
+		if e.weighed(); best == nil || e.weight > best.weight || e.weight == best.weight && e.weight < goInTestFile+goAssertion {
 			best = e
 		}
 	}
@@ -119,17 +159,17 @@ func (t *goTest) report(hasFailedChild bool) (Report, bool) {
 	r, best := Report{LogLine: t.logLine}, t.failure()
 	switch {
 	case best != nil && best.weight == goCertain:
-		r = best.Report
+		r = best.report()
 	case t.crash != nil:
 		r, best = *t.crash, nil
-	case hasFailedChild && (best == nil || best.weight < goInTestFile+2):
+	case hasFailedChild && (best == nil || best.weight < goInTestFile+goAssertion):
 		return r, false
 	case best != nil:
-		r = best.Report
+		r = best.report()
 	}
 	for _, e := range t.entries {
-		if place := e.Frames[0]; e != best {
-			place.Label = e.Message
+		if place := e.place; e != best {
+			place.Label = e.text
 			r.note(place)
 		}
 	}

@@ -62,7 +62,7 @@ func (p *junitTests) line(out *output, l *Line) verdict {
 	}
 	if m := matchIf(strings.Contains(l.Text, "<<< "), surefireClass, l.Text); m != nil {
 		p.class, p.stack = Clip(m[1], maxPathBytes), nil
-	} else if m := gradleTestTask.FindStringSubmatch(l.Text); m != nil {
+	} else if m := matchIf(hasExtension(l.Text, "est", "est FAILED"), gradleTestTask, l.Text); m != nil {
 		p.project = Clip(m[1], maxPathBytes)
 	} else if p.summarise(out, l) {
 		p.stack = nil
@@ -80,10 +80,11 @@ func (p *junitTests) header(l *Line) *Report {
 	test := func(runner, class, name string) *Report {
 		return &Report{Tool: "junit", Test: &ci.Test{Runner: runner, Name: Clip(name, MaxQuotedBytes), Suite: Clip(class, maxPathBytes)}}
 	}
-	if m := matchIf(strings.Contains(l.Text, "FAILED"), gradleTest, l.Text); m != nil {
+	failed := strings.HasSuffix(l.Text, "FAILED") || strings.HasSuffix(l.Text, ")") && strings.Contains(l.Text, "FAILED (")
+	if m := matchIf(failed && strings.Contains(l.Text, " > "), gradleTest, l.Text); m != nil {
 		return test("gradle", m[1], m[2])
 	}
-	if m := matchIf(strings.Contains(l.Text, "FAILED"), gradleFlatTest, l.Text); m != nil {
+	if m := matchIf(failed, gradleFlatTest, l.Text); m != nil {
 		return test("gradle", m[1], m[2])
 	}
 	if m := matchIf(strings.HasSuffix(l.Text, "!") && !strings.Contains(l.Text, "Tests run: "), surefireTest, l.Text); m != nil {

@@ -54,15 +54,26 @@ func parsePlace(text string) (p Place, rest string, ok bool) {
 	return p, strings.TrimSpace(strings.TrimPrefix(strings.TrimLeft(rest, " "), ":")), true
 }
 
+// shapesPath marks the bytes at which pathEnd has to look.
+var shapesPath = [256]bool{'.': true, '/': true, '\\': true, ' ': true, ':': true, '(': true, '"': true, '<': true, '>': true, '|': true, '\t': true}
+
 // pathEnd finds the ":" or "(" that joins an opening path to a number, or returns 0.
 // It runs on every line of a log, so it does not allocate.
 func pathEnd[T string | []byte](text T) int {
-	named := false
+	named, nested, spaces := false, false, 0
 	for i := range min(len(text)-1, maxPathBytes) {
-		switch c := text[i]; c {
+		c := text[i]
+		if !shapesPath[c] {
+			continue
+		}
+		switch c {
 		case '.', '/', '\\':
-			named = true
+			named, nested = true, nested || c != '.'
 		case ' ':
+			// Before its first slash, a path has spaces only as in "My Project/a.cs".
+			if spaces++; !nested && (spaces > 2 || !isUpper(text[0]) || isUpper(text[1])) {
+				return 0
+			}
 			named = false
 		case ':', '(':
 			if isDigit(text[i+1]) && (named || i >= 4 && string(text[i-4:i]) == "file") {
@@ -95,7 +106,7 @@ func plausiblePath(path string) bool {
 	if strings.Contains(path, " /") || strings.Contains(path, " .") || strings.Contains(path, "  ") || strings.Contains(others, ":") {
 		return false
 	}
-	titled := len(first) > 2 && isLetter(first[0]) && first != strings.ToUpper(first) && first != strings.ToLower(first)
+	titled := first != "In" && first != "At" && len(first) > 1 && isLetter(first[0]) && first != strings.ToUpper(first) && first != strings.ToLower(first)
 	return strings.ContainsAny(first, `/\`) || titled && strings.Count(path, " ") < 3 && strings.ContainsAny(others, `/\`)
 }
 

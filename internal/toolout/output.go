@@ -23,6 +23,8 @@ type output struct {
 	// dir is the folder that the program works in, where the output has shown it, and project its
 	// npm package or crate. A parser may set them. make's "Entering directory" is already followed.
 	dir, project string
+	// named is set where a prefix on each line gives one of them.
+	named bool
 	// hook is the id of the pre-commit hook under way.
 	hook string
 	// rewritten is set once a hook has changed files.

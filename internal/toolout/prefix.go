@@ -151,9 +151,16 @@ func countDigits(text []byte) (n int) {
 	return n
 }
 
+var wordBytes = func() (set [256]bool) {
+	for c := range byte(128) {
+		set[c] = isNameByte(c) || c == '@' || c == '/' || c == '.'
+	}
+	return set
+}()
+
 // countWord measures the name of a package or folder.
 func countWord(text []byte) (n int) {
-	for n < len(text) && (isNameByte(text[n]) || text[n] == '@' || text[n] == '/' || text[n] == '.') {
+	for n < len(text) && wordBytes[text[n]] {
 		n++
 	}
 	return n

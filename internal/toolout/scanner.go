@@ -57,6 +57,9 @@ func (s *Scanner) Begin(step int, script string) {
 
 // Add reads a line that has no timestamp or colours, and does not keep it. cut says that the line was longer.
 func (s *Scanner) Add(number int, text []byte, cut bool) {
+	if s.overflowed && s.errors == MaxReports {
+		return
+	}
 	prefix, text := cutPrefix(text)
 	s.outputFor(prefix).add(number, text, cut)
 }
@@ -96,6 +99,7 @@ func (s *Scanner) outputFor(p prefix) *output {
 	}
 	out := s.newOutput(string(p.name))
 	out.dir, out.project = cmp.Or(string(p.dir), s.plain.dir), string(p.project)
+	out.named = len(p.dir)+len(p.project) > 0
 	s.prefixed = append(s.prefixed, out)
 	return out
 }
