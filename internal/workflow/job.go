@@ -16,6 +16,9 @@ const (
 	maxCalls = 50
 	// maxSteps is GitHub's own limit for a job.
 	maxSteps = 1000
+	// maxEffort bounds one search, in which each job that fits the name costs jobEffort and one more for each step.
+	maxEffort = 5000
+	jobEffort = 50
 )
 
 // ErrMissing means that the workflow's file could not be had.
@@ -66,9 +69,10 @@ func load(read Reader, file string) (node, error) {
 }
 
 type search struct {
-	read  Reader
-	ran   []ci.Step
-	calls int
+	read   Reader
+	ran    []ci.Step
+	calls  int
+	effort int
 }
 
 type candidate struct {
@@ -87,6 +91,9 @@ func (c candidate) compare(other candidate) int {
 func (s *search) in(file string, root node, inputs scope, name string) (candidate, bool) {
 	var found []candidate
 	for key, job := range root.get("jobs").pairs() {
+		if s.effort > maxEffort {
+			return candidate{}, false
+		}
 		place := Place{file, key.Line}
 		if job.get("uses").Node != nil {
 			if c, ok := s.through(place, key.text(), job, inputs, name); ok {
@@ -94,6 +101,7 @@ func (s *search) in(file string, root node, inputs scope, name string) (candidat
 			}
 		} else if f, values := fitName(key.text(), job, inputs, name); f.grade != 0 {
 			defined := &Job{Place: place, steps: stepsOfJob(file, root, job, inputs.with(values)), ran: s.ran, read: s.read}
+			s.effort += jobEffort + len(defined.steps)
 			found = append(found, candidate{defined, f, defined.stepsThatRan()})
 		}
 	}
@@ -111,6 +119,7 @@ func (s *search) through(place Place, id string, caller node, inputs scope, name
 		if f.grade == 0 {
 			continue
 		}
+		s.effort += jobEffort
 		c := candidate{job: &Job{Place: place}, fit: f}
 		if callee, found := s.callee(caller, inputs.with(values), strings.TrimPrefix(name[end:], " / ")); found {
 			c = candidate{callee.job, fit{min(f.grade, callee.fit.grade), f.known + callee.fit.known}, callee.steps}
@@ -153,7 +162,7 @@ func localPath(uses string) (file string, local bool) {
 func defaultInputs(declared node) scope {
 	inputs := scope{}
 	for key, input := range declared.pairs() {
-		if value := input.get("default"); value.Node != nil {
+		if value := input.get("default"); value.Node != nil && len(inputs) < maxValues {
 			inputs["inputs."+strings.ToLower(key.text())] = value.shown()
 		}
 	}

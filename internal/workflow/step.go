@@ -145,9 +145,15 @@ func (j *Job) fitting(name string, least grade, actionsOnly bool) (indexes []int
 	return indexes
 }
 
+// maxNamesakes is how many steps of one name are told apart.
+const maxNamesakes = 32
+
 // byNumber tells steps of one name apart. The runner puts an unknown count of its own steps first and
 // then numbers the file's in order, so the right candidate is the one that lines up most of the others.
 func (j *Job) byNumber(number int, candidates []int) (best *Step) {
+	if len(candidates) > maxNamesakes {
+		return nil
+	}
 	most := 0
 	for _, candidate := range candidates {
 		aligned := 0

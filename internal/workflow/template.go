@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// maxValues bounds the variables and inputs that are known to a step. Any others stay as expressions.
+const maxValues = 200
+
 // A scope holds the values that expressions can name, under lower-case keys such as "matrix.os".
 type scope map[string]string
 
@@ -20,6 +23,9 @@ func (s scope) with(more scope) scope {
 // define adds a mapping's entries under a context such as "env". A value may still hold expressions.
 func (s scope) define(context string, entries node, from scope) {
 	for key, value := range entries.pairs() {
+		if len(s) >= maxValues {
+			return
+		}
 		s[context+"."+strings.ToLower(key.text())] = from.expand(value.shown()).String()
 	}
 }
@@ -32,7 +38,7 @@ type template struct {
 }
 
 // maxExpansion is how many bytes the values of one text's expressions may add up to.
-const maxExpansion = 64 << 10
+const maxExpansion = 4 << 10
 
 // expand fills in the expressions that merely name a known value.
 func (s scope) expand(text string) template {

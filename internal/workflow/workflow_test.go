@@ -89,7 +89,7 @@ func TestJobsAreFoundByTheNamesThatGitHubGives(t *testing.T) {
 		"Release / dry run / publish": "remote",
 		"Twin":                        "file",
 		"Test ${{ matrix.package }} / node ${{ matrix.node }}": "expression",
-		"call (api)" + strings.Repeat(" / loop", 200):          "loop",
+		"call (api)" + strings.Repeat(" / loop", 20):           "loop",
 	} {
 		if got := repo.label(repo.find(t, name).Place); got != want {
 			t.Errorf("job %q is at %q, want %q", name, got, want)
@@ -264,6 +264,17 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 		if _, err := Find(files{"../outside.yml": "jobs:"}.read, ci.Job{WorkflowPath: path}); !errors.Is(err, ErrMissing) {
 			t.Errorf("%q gives %v", path, err)
 		}
+	}
+}
+
+func TestASearchAmongCountlessNamesakesIsGivenUp(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("jobs:\n  exact: {}\n  first: &any {name: '${{ x }}', steps: [{run: make}]}\n")
+	for i := range 5000 {
+		fmt.Fprintf(&text, "  job%d: *any\n", i)
+	}
+	if at := (files{"ci.yml": text.String()}).find(t, "exact").Place; at != (Place{Path: "ci.yml"}) {
+		t.Errorf("the job is at %v", at)
 	}
 }
 
