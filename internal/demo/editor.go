@@ -20,8 +20,12 @@ import (
 //go:embed neovim.lua
 var neovimSetup []byte
 
-// A command that ends sooner than this has only asked a window to open.
-const launcherTime = 3 * time.Second
+const (
+	// A command that ends sooner than launcherTime has only asked a window to open.
+	launcherTime = 3 * time.Second
+	// exitTime is how long the server gets to follow its editor out.
+	exitTime = 5 * time.Second
+)
 
 // openInEditor serves the example for as long as the editor is open.
 func openInEditor(ctx context.Context, world *scenario.World, binary string, options Options) error {
@@ -56,6 +60,10 @@ func openInEditor(ctx context.Context, world *scenario.World, binary string, opt
 		fmt.Fprintln(options.Out, "Press Enter when you have seen enough.")
 		awaitEnter(ctx)
 	}
+	// A server that is still running could put its cache back after the folder has been removed.
+	exiting, cancel := context.WithTimeout(ctx, exitTime)
+	defer cancel()
+	world.GitHub.AwaitHangUp(exiting)
 	return nil
 }
 

@@ -114,7 +114,8 @@ func (s *Server) answer(r *http.Request) reply {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 	}
-	c := &call{Request: r, server: s, base: "http://" + r.Host, token: tokenOf(r), query: r.URL.Query()}
+	c := &call{Request: r, server: s, token: tokenOf(r), query: r.URL.Query()}
+	c.base = cmp.Or(r.Header.Get("X-Forwarded-Proto"), "http") + "://" + r.Host
 	path, onEnterprise := strings.CutPrefix(r.URL.Path, "/api/v3")
 	if onEnterprise {
 		c.base += "/api/v3"

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -26,6 +27,9 @@ type Server struct {
 	routes  []route
 	origins []*http.Server
 	traffic traffic
+	// connections counts the open ones, and hungUp is signalled when the last closes.
+	connections atomic.Int64
+	hungUp      chan struct{}
 
 	// mu guards the model: the fields below and all that they lead to.
 	mu     sync.RWMutex
@@ -39,7 +43,7 @@ type Server struct {
 // Start serves an empty GitHub whose repositories live in dir.
 func Start(dir string) (*Server, error) {
 	s := &Server{dir: dir, routes: routes(), lastID: 1000, clock: time.Now().UTC().Add(-20 * time.Minute).Truncate(time.Second)}
-	s.traffic.accounts = defaultAccounts()
+	s.traffic.accounts, s.hungUp = defaultAccounts(), make(chan struct{}, 1)
 	var err error
 	if s.URL, err = s.listen(s.handler(false, s.answer)); err != nil {
 		return nil, err
@@ -56,10 +60,31 @@ func (s *Server) listen(handler http.Handler) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("listen on the loopback interface: %w", err)
 	}
-	origin := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	origin := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ConnState: s.countConnection}
 	s.origins = append(s.origins, origin)
 	go func() { _ = origin.Serve(listener) }()
 	return "http://" + listener.Addr().String(), nil
+}
+
+func (s *Server) countConnection(_ net.Conn, state http.ConnState) {
+	if state == http.StateNew {
+		s.connections.Add(1)
+	} else if (state == http.StateClosed || state == http.StateHijacked) && s.connections.Add(-1) == 0 {
+		select {
+		case s.hungUp <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// AwaitHangUp returns when no connection is open, which is how a client that is another's child is seen to have exited.
+func (s *Server) AwaitHangUp(ctx context.Context) {
+	for s.connections.Load() > 0 && ctx.Err() == nil {
+		select {
+		case <-s.hungUp:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // Close drops every connection, held ones included, and refuses new ones.
