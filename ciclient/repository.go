@@ -61,13 +61,14 @@ func (c *Client) BranchTip(ctx context.Context, repo ci.Repo, branch string, reu
 }
 
 type pullJSON struct {
-	Number         int          `json:"number"`
-	State          string       `json:"state"`
-	Head           pullSideJSON `json:"head"`
-	Base           pullSideJSON `json:"base"`
-	MergeCommit    string       `json:"merge_commit_sha"`
-	Mergeable      *bool        `json:"mergeable"`
-	MergeableState string       `json:"mergeable_state"`
+	Number         int               `json:"number"`
+	State          string            `json:"state"`
+	Head           pullSideJSON      `json:"head"`
+	Base           pullSideJSON      `json:"base"`
+	MergeCommit    string            `json:"merge_commit_sha"`
+	Mergeable      *bool             `json:"mergeable"`
+	MergeableState string            `json:"mergeable_state"`
+	CreatedAt      *github.Timestamp `json:"created_at"`
 }
 
 type pullSideJSON struct {
@@ -87,6 +88,7 @@ func (p *pullJSON) convert(hostName string) (ci.PullRequest, bool) {
 		BaseBranch:  p.Base.Ref,
 		BaseCommit:  p.Base.SHA,
 		MergeCommit: p.MergeCommit,
+		CreatedAt:   timeOf(p.CreatedAt),
 		Conflicted:  p.Mergeable != nil && !*p.Mergeable || p.MergeableState == "dirty",
 	}, p.Number > 0
 }

@@ -48,6 +48,7 @@ type PullRequest struct {
 	BaseBranch  string
 	BaseCommit  string
 	MergeCommit string
+	CreatedAt   time.Time
 	Conflicted  bool
 }
 

@@ -22,6 +22,8 @@ import (
 	"time"
 )
 
+const storageHost = "storage.example.com"
+
 // With no CI_LSP_API_URL, the address comes from the remote. A proxy on the loopback interface plays every host.
 func TestAPIAddressThroughAProxy(t *testing.T) {
 	if runtime.GOOS != "linux" {
@@ -38,7 +40,7 @@ func TestAPIAddressThroughAProxy(t *testing.T) {
 			var asked atomic.Int64
 			r.interceptHTTPS(strings.Split(api, "/")[0], func(request *http.Request) {
 				asked.Add(1)
-				if address := request.Host + request.URL.Path; !strings.HasPrefix(address, api) {
+				if address := request.Host + request.URL.Path; !strings.HasPrefix(address, api) && request.Host != storageHost {
 					t.Errorf("asked for %s, which is not under %s", address, api)
 				}
 			})
@@ -61,13 +63,22 @@ check
 
 // interceptHTTPS sets HTTPS_PROXY to a proxy whose every tunnel ends at the loopback GitHub, and SSL_CERT_FILE to its certificate.
 func (r *runner) interceptHTTPS(host string, observe func(*http.Request)) {
-	github, _ := url.Parse(r.GitHub.URL)
-	secure := httptest.NewUnstartedServer(&httputil.ReverseProxy{Rewrite: func(request *httputil.ProxyRequest) {
-		observe(request.In)
-		request.SetURL(github)
-		request.SetXForwarded()
-		request.Out.Host = request.In.Host
-	}})
+	origins := map[string]string{host: r.GitHub.URL, storageHost: r.GitHub.StorageURL}
+	secure := httptest.NewUnstartedServer(&httputil.ReverseProxy{
+		Rewrite: func(request *httputil.ProxyRequest) {
+			observe(request.In)
+			origin, _ := url.Parse(origins[request.In.Host])
+			request.SetURL(origin)
+			request.SetXForwarded()
+			request.Out.Host = request.In.Host
+		},
+		ModifyResponse: func(response *http.Response) error {
+			if rest, ok := strings.CutPrefix(response.Header.Get("Location"), r.GitHub.StorageURL); ok {
+				response.Header.Set("Location", "https://"+storageHost+rest)
+			}
+			return nil
+		},
+	})
 	secure.TLS = &tls.Config{Certificates: []tls.Certificate{r.trustedCertificate(host)}}
 	secure.StartTLS()
 	r.t.Cleanup(secure.Close)
@@ -96,7 +107,7 @@ func (r *runner) trustedCertificate(host string) tls.Certificate {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	template := &x509.Certificate{DNSNames: []string{host}, NotAfter: time.Now().Add(time.Hour)}
+	template := &x509.Certificate{DNSNames: []string{host, storageHost}, NotAfter: time.Now().Add(time.Hour)}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {
 		r.t.Fatal(err)

@@ -126,7 +126,7 @@ func (c *call) pullJSON(p *Pull, commits pullCommits) object {
 		"head": side(p.Head, p.Branch, commits.head), "base": side(c.repo, p.Base, commits.base), "merge_commit_sha": orNull(commits.merge),
 		"url": url, "html_url": web, "diff_url": web + ".diff", "patch_url": web + ".patch", "_links": links,
 		"assignee": nil, "labels": []object{}, "milestone": nil, "auto_merge": nil,
-		"created_at": longAgo, "updated_at": longAgo, "closed_at": nil, "merged_at": nil,
+		"created_at": stamp(p.created), "updated_at": stamp(p.created), "closed_at": nil, "merged_at": nil,
 	}
 	for name := range strings.FieldsSeq("comments commits issue review_comment review_comments statuses") {
 		body[name+"_url"], links[name] = url+"/"+name, object{"href": url + "/" + name}

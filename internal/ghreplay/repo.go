@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // DefaultBranch is every repository's default branch.
@@ -95,8 +96,9 @@ type Pull struct {
 	Branch, Base string
 	Closed       bool
 
-	repo *Repo
-	sync *pullSync
+	repo    *Repo
+	sync    *pullSync
+	created time.Time
 }
 
 type pullSync struct {
@@ -114,7 +116,7 @@ type pullCommits struct {
 func (r *Repo) OpenPull(pull Pull) (*Pull, error) {
 	r.server.mu.Lock()
 	defer r.server.mu.Unlock()
-	pull.repo, pull.sync = r, &pullSync{}
+	pull.repo, pull.sync, pull.created = r, &pullSync{}, r.server.tick()
 	if pull.Number == 0 {
 		pull.Number = len(r.pulls) + 1
 	}

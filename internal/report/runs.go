@@ -204,13 +204,18 @@ func (r *refresh) carryOver(ctx context.Context, current, older []ci.Run) ([]ci.
 	}
 	errs := make([]error, len(candidates))
 	inParallel(sideBySide, candidates, func(index int, run ci.Run) {
-		if !r.workflowExists(ctx, run) {
+		if r.ofEarlierPull(ctx, run) || !r.workflowExists(ctx, run) {
 			candidates[index].ID = 0
 		} else if run.State != ci.Passed && run.State != ci.Skipped {
 			candidates[index], errs[index] = r.upToDate(ctx, run)
 		}
 	})
 	return slices.DeleteFunc(candidates, func(run ci.Run) bool { return run.ID == 0 }), errors.Join(errs...)
+}
+
+// ofEarlierPull recognises a run of another pull request, whose branch had the same name and other commits.
+func (r *refresh) ofEarlierPull(ctx context.Context, run ci.Run) bool {
+	return run.Event == pullRequest && run.CreatedAt.Before(r.place.pull.CreatedAt) && !r.repo.IsAncestor(ctx, run.Commit, r.place.tip)
 }
 
 // upToDate polls a run that may yet end or be re-run, since the branch's list is not polled.
