@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -80,6 +81,7 @@ func (r *runner) interceptHTTPS(host string, observe func(*http.Request)) {
 		},
 	})
 	secure.TLS = &tls.Config{Certificates: []tls.Certificate{r.trustedCertificate(host)}}
+	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
 	secure.StartTLS()
 	r.t.Cleanup(secure.Close)
 

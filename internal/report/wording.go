@@ -68,6 +68,8 @@ func (r *Reporter) explain(ctx context.Context, repo ci.Repo, err error) ci.Prob
 		return ci.Problem{Kind: ci.NeedsToken, Text: fmt.Sprintf(format, args...) + "; " + signIn(host) + "."}
 	}
 	switch cause := failure.Cause; {
+	case cause == ci.NoNetwork && strings.Contains(failure.Detail, "certificate"):
+		return unreachable("The certificate of %s is not trusted; add its authority to the system's, or name it in SSL_CERT_FILE.", host)
 	case cause == ci.NoNetwork:
 		return unreachable("%s could not be reached; check the network and any proxy, then refresh.", host)
 	case cause == ci.ServerFault:
