@@ -14,10 +14,7 @@ var _ = register(format{
 	start:    func() parser { return &googleTests{} },
 })
 
-var (
-	googleTestMark = regexp.MustCompile(`\[ +(RUN|OK|FAILED|SKIPPED) +\] ([^\s,]+)`)
-	ctestPrefix    = regexp.MustCompile(`^\d+:(?: +|$)`)
-)
+var ctestPrefix = regexp.MustCompile(`^\d+:(?: +|$)`)
 
 // withoutCTestPrefix removes the test's number, which ctest --verbose puts before each line.
 func withoutCTestPrefix(text string) string {
@@ -35,16 +32,19 @@ type googleTests struct {
 }
 
 func (p *googleTests) line(out *output, l *Line) verdict {
-	if m := googleTestMark.FindStringSubmatch(l.Text); m != nil {
-		// With --gtest_brief, only the verdict names the test.
-		if m[1] != "RUN" {
-			p.running = m[2]
-		}
+	if _, name, ok := strings.Cut(l.Text, "[ RUN      ] "); ok {
 		p.end(out)
-		if p.running = ""; m[1] == "RUN" {
-			p.running = Clip(m[2], maxPathBytes)
-		}
+		p.running = name
 		return took
+	}
+	for _, mark := range [...]string{"[       OK ] ", "[  FAILED  ] ", "[  SKIPPED ] "} {
+		if _, rest, ok := strings.Cut(l.Text, mark); ok {
+			// With --gtest_brief, only the verdict names the test.
+			p.running = rest[:strings.IndexAny(rest+" ", " ,")]
+			p.end(out)
+			p.running = ""
+			return took
+		}
 	}
 	text := withoutCTestPrefix(l.Text)
 	place, rest, _ := parsePlace(text)

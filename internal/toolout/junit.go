@@ -11,7 +11,7 @@ import (
 var _ = register(format{
 	name: "JUnit",
 	triggers: []string{
-		"FAILED\n", " FAILED (0", "\n> Task :", "<<< FAILURE!", "<<< ERROR!", "\n0) ", "\nMethodSource [", "Exception in thread \"",
+		"FAILED\n", " FAILED (0", ":test\n", "Test\n", "<<< FAILURE!", "<<< ERROR!", "\n0) ", "\nMethodSource [", "Exception in thread \"",
 		"] Failures:\n", "] Errors:\n", "] Flakes:\n",
 	},
 	rank:  1,
@@ -62,7 +62,7 @@ func (p *junitTests) line(out *output, l *Line) verdict {
 	}
 	if m := matchIf(strings.Contains(l.Text, "<<< "), surefireClass, l.Text); m != nil {
 		p.class, p.stack = Clip(m[1], maxPathBytes), nil
-	} else if m := matchIf(hasExtension(l.Text, "est", "est FAILED"), gradleTestTask, l.Text); m != nil {
+	} else if m := matchIf(strings.HasPrefix(l.Text, "> Task ") && hasExtension(l.Text, "est", "est FAILED"), gradleTestTask, l.Text); m != nil {
 		p.project = Clip(m[1], maxPathBytes)
 	} else if p.summarise(out, l) {
 		p.stack = nil
@@ -91,7 +91,7 @@ func (p *junitTests) header(l *Line) *Report {
 		class, name := splitJUnitName(strings.TrimSpace(m[1]))
 		return test("maven", cmp.Or(class, p.class), name)
 	}
-	if m := junit4Numbered.FindStringSubmatch(l.Text); m != nil {
+	if m := matchIf(strings.HasSuffix(l.Text, ")") && isDigit(l.Text[0]), junit4Numbered, l.Text); m != nil {
 		if class, name := splitJUnitName(m[1]); class != "" {
 			return test("junit", class, name)
 		}

@@ -24,7 +24,7 @@ var (
 )
 
 func parseKotlin(out *output, l *Line) verdict {
-	m := kotlinMessage.FindStringSubmatch(l.Text)
+	m := matchIf(!strings.HasPrefix(l.Text, "at "), kotlinMessage, l.Text)
 	if m == nil || !plausiblePath(m[4]) {
 		return pass
 	}

@@ -2,6 +2,7 @@ package toolout
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
 )
@@ -24,7 +25,7 @@ type minitestParser struct {
 }
 
 func (p *minitestParser) line(out *output, l *Line) verdict {
-	if m := minitestName.FindStringSubmatch(l.Text); m != nil && minitestKind.MatchString(out.before(1).Text) {
+	if m := matchIf(strings.HasSuffix(l.Text, ":"), minitestName, l.Text); m != nil && minitestKind.MatchString(out.before(1).Text) {
 		p.end(out)
 		p.report, p.lines = &Report{Place: placeAt(m[3], m[4], ""), Tool: "minitest", Test: &ci.Test{Runner: "minitest", Name: m[2], Suite: m[1]}}, 0
 		p.report.quote(l)
