@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -33,7 +34,11 @@ func annotationsOf(output, workspace string) (all []ci.Annotation) {
 		return plain
 	}
 	for line := range strings.Lines(output) {
-		head, message, _ := strings.Cut(strings.TrimPrefix(line, "::error "), "::")
+		command, ok := strings.CutPrefix(line, "::error ")
+		if !ok {
+			continue
+		}
+		head, message, _ := strings.Cut(command, "::")
 		given := map[string]string{}
 		for property := range strings.SplitSeq(head, ",") {
 			name, value, _ := strings.Cut(property, "=")
@@ -93,5 +98,46 @@ func TestRangesAgreeWithRealRuff(t *testing.T) {
 		if r := reported[i]; got != fmt.Sprint(file, "ruff", r.Code, r.Message, r.Location, r.End) {
 			t.Errorf("got %s, and ruff says %+v", got, r)
 		}
+	}
+}
+
+func TestATestThatARealRunnerBothAnnotatesAndLogsIsOneFinding(t *testing.T) {
+	sources := files{
+		"package.json": "{}",
+		"sum.js":       "exports.sum = () => {\n  throw new Error('boom');\n};\n",
+		"sum.test.js": "const { sum } = require('./sum');\ndescribe('sum', () => {\n" +
+			"  test('adds', () => { expect(1).toBe(2); });\n  test('throws', () => { sum(); });\n});\n",
+	}
+	for runner, args := range map[string][]string{"jest": nil, "vitest": {"run", "--globals"}} {
+		t.Run(runner, func(t *testing.T) {
+			workspace, _ := filepath.EvalSymlinks(t.TempDir())
+			for name, text := range sources {
+				if err := os.WriteFile(filepath.Join(workspace, name), []byte(text), 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			option := map[string]string{"jest": "--reporters=", "vitest": "--reporter="}[runner]
+			cmd := exec.Command(testenv.Tool(t, runner), append(args, option+"default", option+"github-actions")...)
+			cmd.Dir, cmd.Env = workspace, append(os.Environ(), "GITHUB_ACTIONS=true", "GITHUB_STEP_SUMMARY=")
+			out, _ := cmd.CombinedOutput()
+			output := strings.ReplaceAll(string(out), workspace, "/home/runner/work/widgets/widgets")
+
+			evidence, lines := Evidence{Job: jobOf(1, "test", ci.Failed)}, []string{"$ npm test"}
+			for line := range strings.Lines(output) {
+				if made := annotationsOf(line, "/home/runner/work/widgets/widgets"); len(made) == 1 {
+					evidence.Annotations, line = append(evidence.Annotations, made...), "##[error]"+made[0].Message
+				}
+				lines = append(lines, strings.TrimSuffix(line, "\n"))
+			}
+			evidence.Log = logOf(t, append(lines, "##[error]"+exitLine)...)
+			var got []string
+			for _, f := range OfJob(evidence, sources.tree()).Findings {
+				got = append(got, fmt.Sprint(f.Path, ":", f.Line, " ", f.Origin, " ", f.Tool, " ", f.LogLine > 0, " ", strings.HasPrefix(f.Repro.Test, "npx "+runner)))
+			}
+			want := []string{"sum.test.js:3 annotation " + runner + " true true", "sum.test.js:4 annotation " + runner + " true true"}
+			if !slices.Equal(got, want) {
+				t.Errorf("got %q from:\n%s", got, output)
+			}
+		})
 	}
 }
