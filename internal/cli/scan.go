@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -83,13 +84,23 @@ func unreadable(name string, err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}
+	if strings.Contains(err.Error(), "; ") {
+		// It names its own next step.
+		return fmt.Errorf("cannot read %s: %w", name, err)
+	}
 	return fmt.Errorf("cannot read %s: %w; give a job's log, a JUnit report or a SARIF file", name, err)
 }
 
 // findSaved tells a report from a log by its content, since standard input has no name.
 func findSaved(ctx context.Context, input io.Reader, index *pathmap.Index, root string) (found []ci.Finding, problems []string, err error) {
 	buffered := bufio.NewReaderSize(input, artifact.SniffSize)
-	if head, _ := buffered.Peek(artifact.SniffSize); artifact.Sniff(head) {
+	head, err := buffered.Peek(artifact.SniffSize)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, nil, err
+	case len(head) == 0:
+		return nil, []string{"The input is empty; check the command that saved it."}, nil
+	case artifact.Sniff(head):
 		report, err := artifact.Read(buffered)
 		if err != nil {
 			return nil, nil, err
