@@ -163,6 +163,8 @@ type Finding struct {
 	Related []Related `json:"related,omitempty"`
 	Fix     *Fix      `json:"fix,omitempty"`
 	Repro   Repro     `json:"repro,omitzero"`
+	// FixDamaged is set when CI printed a fix that could not be verified, so that `fix` can name it.
+	FixDamaged bool `json:"fix_damaged,omitempty"`
 
 	// Jobs are ids in Snapshot.Jobs. An alert has none.
 	Jobs []int64 `json:"jobs,omitempty"`

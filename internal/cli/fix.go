@@ -67,7 +67,7 @@ func (f *fixer) run(ctx context.Context, flags *checkFlags) (err error) {
 	shown := f.checkout.view(ctx, f.snapshot, filter.Filter{OnlyNew: flags.onlyNew}, flags)
 	byPath := map[string][]view.Finding{}
 	for _, finding := range shown.Findings {
-		if finding.Fix != nil && !finding.Unplaced {
+		if hasFix(finding.Finding) {
 			byPath[finding.At.Path] = append(byPath[finding.At.Path], finding)
 		}
 	}
@@ -85,6 +85,11 @@ func (f *fixer) run(ctx context.Context, flags *checkFlags) (err error) {
 		f.streams.tell(problem)
 	}
 	return f.conclude()
+}
+
+// hasFix includes a damaged fix, which is skipped by name.
+func hasFix(finding *ci.Finding) bool {
+	return (finding.Fix != nil || finding.FixDamaged) && !finding.Unplaced
 }
 
 // file deals with one file's fixes. It fails only when the output cannot be written.
@@ -158,7 +163,7 @@ func (f *fixer) tally(findings []view.Finding, outcomes []error) (applied int) {
 func (f *fixer) conclude() error {
 	offered := 0
 	for i := range f.snapshot.Findings {
-		if finding := &f.snapshot.Findings[i]; finding.Fix != nil && !finding.Unplaced {
+		if hasFix(&f.snapshot.Findings[i]) {
 			offered++
 		}
 	}

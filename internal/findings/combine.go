@@ -131,7 +131,8 @@ func movedFix(from *ci.Finding, to ci.Location, texts map[string][]byte) *ci.Fix
 	if from.Text == to.Text {
 		return from.Fix
 	}
-	moved := ci.Fix{Title: from.Fix.Title, Hunks: slices.Clone(from.Fix.Hunks)}
+	moved := *from.Fix
+	moved.Hunks = slices.Clone(moved.Hunks)
 	for i := range moved.Hunks {
 		moved.Hunks[i].Line += to.Line - from.Line
 	}

@@ -138,7 +138,7 @@ func (r *reading) addSourceFindings(wholeLog bool) {
 func (r *reading) withSoundFix(f ci.Finding) ci.Finding {
 	if f.Fix != nil {
 		if text, ok := r.tree.Read(f.Path); !ok || !patch.Verify(f.Fix, text) {
-			f.Fix = nil
+			f.Fix, f.FixDamaged = nil, true
 		}
 	}
 	return f

@@ -14,7 +14,7 @@ var (
 	ErrApplied = errors.New("it is applied already")
 	ErrChanged = errors.New("its lines have changed since CI ran")
 	ErrOverlap = errors.New("another fix changes the same lines")
-	ErrDamaged = errors.New("it does not fit the text that CI tested")
+	ErrDamaged = errors.New("the log damaged it, or it does not fit the text that CI tested")
 )
 
 // blockContext is how many unchanged lines on each side help to recognise a fix that is applied already.

@@ -98,6 +98,8 @@ func (p *diffParser) endHunk(out *output) {
 	if h.onlyAppends() {
 		r.Line = max(r.Line-1, 1)
 	}
+	// A fix with no hunks never verifies, and so is reported as damaged.
+	r.Fix = &ci.Fix{}
 	if h.sound() && out.scanner.fixBytes+h.bytes <= MaxLogFixBytes {
 		out.scanner.fixBytes += h.bytes
 		h.fix.Title = "Apply the change that CI printed"

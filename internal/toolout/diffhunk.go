@@ -8,7 +8,7 @@ import (
 	"github.com/ci-lsp/ci-lsp/internal/ci"
 )
 
-// Past these limits a hunk is still a finding, but has no fix.
+// Past these limits a hunk is still a finding, but its fix counts as damaged.
 const (
 	MaxFixBytes    = 1 << 20
 	MaxLogFixBytes = 8 << 20
@@ -84,7 +84,7 @@ func (h *diffHunk) add(l *Line, raw string) bool {
 		// A blank unchanged line, in a log that has lost its trailing spaces.
 		raw = " "
 	}
-	if raw == "" || h.whole() || !strings.Contains(" +-", raw[:1]) {
+	if raw == "" || h.whole() || !startsWith(raw, " ", "+", "-") {
 		return false
 	}
 	mark, text := raw[0], raw[1:]
