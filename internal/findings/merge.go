@@ -2,6 +2,7 @@ package findings
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
@@ -30,7 +31,7 @@ func groupsOf(found []ci.Finding, texts map[string][]byte) []*group {
 	groups = join(groups, onOneLine(anchors), func(a, b *report) bool { return a.Column == b.Column && alike(a, b) })
 	groups = join(groups, onOneLine(anchors), alike)
 	groups = join(groups, testInFile, oneTest)
-	groups = join(groups, testInSuite, oneTest)
+	groups = join(groups, testInJob, oneTestOfJob)
 	return joinApproximate(groups)
 }
 
@@ -165,19 +166,21 @@ func onOneLine(anchors *anchors) func(*report) (anchor, bool) {
 // A test is one finding even where it fails on another line in another job.
 func testInFile(r *report) ([2]string, bool) { return [2]string{r.Path, r.test}, r.test != "" }
 
+// Sources name a suite each in their own way.
+func oneTest(a, b *report) bool { return a.Origin != b.Origin || a.Test.Suite == b.Test.Suite }
+
 // A reporter may put its annotation on the code under test, and the log's finding is in the test's file.
-func testInSuite(r *report) ([2]string, bool) {
-	if r.test == "" || r.Test.Suite == "" {
-		return [2]string{}, false
+func testInJob(r *report) (string, bool) {
+	if r.test == "" {
+		return "", false
 	}
-	return [2]string{r.Test.Suite, r.test}, true
+	return fmt.Sprint(r.Jobs, r.test), true
 }
 
-func oneTest(a, b *report) bool {
-	if a.Origin == b.Origin {
-		return a.Test.Suite == b.Test.Suite && a.Path == b.Path
-	}
-	return a.Path == b.Path || len(a.Jobs) > 0 && len(b.Jobs) > 0 && a.Jobs[0] == b.Jobs[0]
+// oneTestOfJob also takes the log's word where the annotation's stack never reached the test's file.
+func oneTestOfJob(a, b *report) bool {
+	return a.Origin != b.Origin && (a.Test.Suite != "" && a.Test.Suite == b.Test.Suite ||
+		slices.ContainsFunc(b.Related, func(r ci.Related) bool { return r.Path == a.Path && r.Line == a.Line }))
 }
 
 // joinApproximate pairs findings whose lines cannot be tracked with exact ones that say the same in

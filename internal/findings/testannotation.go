@@ -16,6 +16,7 @@ var (
 	vitestTitle     = regexp.MustCompile(`^(?:\[[^\]]+\] )?(.+?\.[cm]?[jt]sx?) > (.+)$`)
 	playwrightTitle = regexp.MustCompile(`^(?:\[[^\]]+\] › )?(.+?\.[cm]?[jt]sx?):\d+:\d+ › (.+)$`)
 	stackStart      = regexp.MustCompile(`\n(?: {4}at | ❯ )`)
+	stackFrame      = regexp.MustCompile(`(?m)^ {4}at (?:.* \()?(.+?):\d+:\d+\)?$`)
 	javascriptTest  = regexp.MustCompile(`[._-](?:test|spec)\.\w+$|__tests__/`)
 )
 
@@ -48,10 +49,22 @@ func (d *draft) readJavaScriptTest() {
 		d.Test = &ci.Test{Runner: "vitest", Name: m[2], Suite: m[1]}
 	} else if m := playwrightTitle.FindStringSubmatch(d.title); m != nil {
 		d.Test = &ci.Test{Runner: "playwright", Name: m[2], Suite: m[1]}
-	} else if stack != nil && (strings.Contains(d.title, " › ") || javascriptTest.MatchString(d.Path)) {
-		d.Test = &ci.Test{Runner: "jest", Name: d.title, Suite: d.Path}
+	} else if stack != nil && (strings.Contains(d.title, " › ") || javascriptTest.MatchString(jestFile(d.Path, d.Message[stack[0]:]))) {
+		d.Test = &ci.Test{Runner: "jest", Name: d.title, Suite: jestFile(d.Path, d.Message[stack[0]:])}
 	}
 	if d.Test != nil && stack != nil {
 		d.Details, d.Message = cmp.Or(d.Details, strings.TrimSpace(d.Message[stack[0]:])), strings.TrimSpace(d.Message[:stack[0]])
 	}
+}
+
+// jestFile finds the test's own file. Jest annotates the top frame, which may be in the code under test.
+func jestFile(annotated, stack string) string {
+	if !javascriptTest.MatchString(annotated) {
+		for _, frame := range stackFrame.FindAllStringSubmatch(stack, -1) {
+			if javascriptTest.MatchString(frame[1]) {
+				return frame[1]
+			}
+		}
+	}
+	return annotated
 }
