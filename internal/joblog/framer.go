@@ -146,13 +146,14 @@ func (f *Framer) untagged(l *Line) {
 			last.Text = clip([]byte(last.Text+"\n"+string(l.Text)), MaxMessageBytes)
 		}
 	}
-	switch {
-	case string(l.Text) == "Post job cleanup.", string(l.Text) == "Cleaning up orphan processes":
+	// A terminal's copy of a log may have spaces at each line's end.
+	switch text := bytes.TrimRight(l.Text, " \t"); {
+	case string(text) == "Post job cleanup.", string(text) == "Cleaning up orphan processes":
 		f.begin(Step{Post: true, FirstLine: l.Number, StartedAt: l.time()}, f.stamp)
 		f.sink.Begin(len(f.job.Steps)-1, "")
 		return
-	case len(f.job.Steps) == 1 && hasPrefix(l.Text, "Complete job name: "):
-		f.job.Name = clip(l.Text[len("Complete job name: "):], maxQuoteBytes)
+	case len(f.job.Steps) == 1 && hasPrefix(text, "Complete job name: "):
+		f.job.Name = clip(text[len("Complete job name: "):], maxQuoteBytes)
 	case hasPrefix(l.Text, "Artifact ") && len(f.job.ArtifactIDs) < maxListed:
 		if m := artifactID.FindSubmatch(l.Text); m != nil {
 			if id, err := strconv.ParseInt(string(m[1]), 10, 64); err == nil && !slices.Contains(f.job.ArtifactIDs, id) {
@@ -160,7 +161,7 @@ func (f *Framer) untagged(l *Line) {
 			}
 		}
 	case step.Script == "":
-		f.checkouts.add(&f.job, l.Text)
+		f.checkouts.add(&f.job, text)
 	}
 	f.telling.add(l.Number, l.Text, false)
 	f.sink.Add(l.Number, l.Text, l.Cut)

@@ -17,15 +17,15 @@ type headerReader struct {
 
 // add reports whether the header goes on.
 func (h *headerReader) add(step *Step, text string) bool {
-	switch {
-	case text == "##[endgroup]":
+	switch trimmed := strings.TrimRight(text, " \t"); {
+	case trimmed == "##[endgroup]":
 		return false
 	case h.section == "" && step.Uses == "" && strings.HasPrefix(text, "shell: "):
 		h.section, step.Shell = "shell", clip([]byte(text[len("shell: "):]), maxQuoteBytes)
-	case (text == "with:" || text == "env:") && (h.section != "" || step.Uses != "" || h.script.Len() == 0):
-		h.section = strings.TrimSuffix(text, ":")
+	case (trimmed == "with:" || trimmed == "env:") && (h.section != "" || step.Uses != "" || h.script.Len() == 0):
+		h.section = strings.TrimSuffix(trimmed, ":")
 	case h.section == "with":
-		name, value, ok := strings.Cut(text, ": ")
+		name, value, ok := strings.Cut(trimmed, ": ")
 		if name, indented := strings.CutPrefix(name, "  "); ok && indented && !strings.Contains(name, " ") && len(step.With) < maxInputs {
 			if step.With == nil {
 				step.With = map[string]string{}

@@ -55,10 +55,27 @@ func splitText(name string, r io.Reader, each func(string, io.Reader) error) err
 	if isBinary(head) {
 		return ErrNotText
 	}
+	if !bytes.Contains(head, []byte("\n")) && bytes.Count(head, []byte("\r")) > 1 {
+		in = bufio.NewReaderSize(returnsAsNewlines{in}, MaxLineBytes)
+		head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
+	}
 	if hasColumns(head) {
 		return splitColumns(in, each)
 	}
 	return each(name, in)
+}
+
+// returnsAsNewlines reads a text whose lines end in a carriage return alone.
+type returnsAsNewlines struct{ io.Reader }
+
+func (r returnsAsNewlines) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	for i, c := range p[:n] {
+		if c == '\r' {
+			p[i] = '\n'
+		}
+	}
+	return n, err
 }
 
 func peek(in *bufio.Reader) ([]byte, error) {

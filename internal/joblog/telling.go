@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 const (
@@ -20,10 +21,8 @@ const (
 )
 
 var (
-	alarming = regexp.MustCompile(`(?i)(?:^|[^\w/.-])(?:error|fatal|panic|failed|failure|fail|err!)(?:$|[^\w/.-]|\.$|\. )|\w(?:Error|Exception)(?::|$)|\bERR_[A-Z]|` +
-		`not found|no such file|permission denied|timed out|segmentation fault|what went wrong|^E {2,}\S`)
-	// alarmingStems spare most lines that regexp.
-	alarmingStems = []string{"err", "fa", "panic", "exception", "not found", "no such", "denied", "timed out", "wrong", "e   "}
+	alarmingWords   = []string{"error", "fatal", "panic", "fail", "failed", "failure", "err"}
+	alarmingPhrases = []string{"not found", "no such file", "permission denied", "timed out", "segmentation fault", "what went wrong", "error:", "exception:"}
 	// reassuring lines have an alarming word and no alarm.
 	reassuring = regexp.MustCompile(`(?i)\b(?:0|no) (?:errors?|fail\w*)\b|\b(?:errors?|fail\w*)[:=] ?0\b|^\W*(?:ok|pass|passed|warn|warning|=== RUN)\b|^[✓✔√]| (?:ok|PASSED)$`)
 	// boilerplate is what tools add after any failure.
@@ -97,9 +96,14 @@ func hasSuffix(text []byte, suffix string) bool {
 }
 
 func isAlarming(text []byte) bool {
-	lower := bytes.ToLower(text)
-	has := func(word string) bool { return bytes.Contains(lower, []byte(word)) }
-	return slices.ContainsFunc(alarmingStems, has) && alarming.Match(text) && !reassuring.Match(text)
+	lower := strings.ToLower(string(text))
+	found := hasPrefix(text, "E  ") || bytes.Contains(text, []byte("ERR_")) ||
+		slices.ContainsFunc(alarmingPhrases, func(phrase string) bool { return strings.Contains(lower, phrase) })
+	// A word inside a path or a name, as in "src/error.rs", is not alarming.
+	for word := range strings.FieldsFuncSeq(lower, func(r rune) bool { return (r < 'a' || r > 'z') && !strings.ContainsRune("/._-", r) }) {
+		found = found || slices.Contains(alarmingWords, strings.TrimSuffix(word, "."))
+	}
+	return found && !reassuring.Match(text)
 }
 
 // lines chooses the last alarming lines, each with the lines that it introduces, and then the last lines of all.

@@ -78,12 +78,14 @@ func zippedJobs(files []*zip.File) ([]zippedJob, error) {
 	var jobs []zippedJob
 	whole := map[string]bool{}
 	// A folder sorts before those inside it, so the whole logs are known before their parts.
-	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+	sorted := slices.Sorted(maps.Keys(folders))
+	for i, folder := range sorted {
 		files := folders[folder]
 		slices.SortStableFunc(files, func(a, b *zip.File) int { return cmp.Compare(logNumber(a), logNumber(b)) })
 		switch {
 		case whole[jobKey(folder)]:
-		case holdsSteps(folder, folders):
+		case folder != "" && !slices.ContainsFunc(files, isNoStep) && (i+1 == len(sorted) || !strings.HasPrefix(sorted[i+1], folder)):
+			// A folder with others inside it is no job's: someone has packed the whole download into it.
 			jobs = append(jobs, zippedJob{path.Base(folder), files})
 		default:
 			for _, file := range files {
@@ -95,15 +97,7 @@ func zippedJobs(files []*zip.File) ([]zippedJob, error) {
 	return jobs, nil
 }
 
-// holdsSteps tells a job's folder from one that someone has packed the whole download into.
-func holdsSteps(folder string, folders map[string][]*zip.File) bool {
-	for other := range folders {
-		if other != folder && strings.HasPrefix(other, folder) {
-			return false
-		}
-	}
-	return folder != "" && !slices.ContainsFunc(folders[folder], func(f *zip.File) bool { return logNumber(f) <= 0 })
-}
+func isNoStep(file *zip.File) bool { return logNumber(file) <= 0 }
 
 // jobKey leaves out the punctuation that a job's file and its folder replace differently.
 func jobKey(name string) string {

@@ -38,7 +38,7 @@ func Locate(log *Log, index *pathmap.Index, dirOfStep func(step int) string) []L
 			dir = dirOfStep(step)
 		}
 		paths := newPaths(index, log.Hints(step, dir), log.Reports[start:end])
-		for _, found := range locateStep(log.Reports[start:end], paths, log.mayHaveFailed(step)) {
+		for _, found := range locateStep(log.Reports[start:end], paths, log.mayHaveFailed(step), log.diedAt(step)) {
 			key := identify(&found)
 			if i, repeat := seen[key]; !repeat {
 				seen[key] = len(all)
@@ -58,9 +58,24 @@ func (l *Log) mayHaveFailed(step int) bool {
 	return step >= len(l.Steps)-1 && (len(l.Steps) == 0 || !l.Steps[len(l.Steps)-1].Post) || step >= 0 && step < len(l.Steps) && l.Steps[step].Failed
 }
 
+// maxLinesAfterCrash is how far above a step's end an exception may start and still be what ended it.
+const maxLinesAfterCrash = 500
+
+// diedAt returns the last line of a step that ended in an error of its own, and otherwise 0.
+func (l *Log) diedAt(step int) int {
+	if !l.mayHaveFailed(step) || step >= len(l.Steps) {
+		return 0
+	}
+	// A script that was cancelled or timed out has no exit code.
+	if s := &l.Steps[step]; !s.Failed || s.Script == "" || s.ExitCode != 0 {
+		return s.LastLine
+	}
+	return 0
+}
+
 // locateStep places one step's reports. Those that healthy programs print too stand only in a failed step
 // with no other error, and then only the last: a program dies of its last exception.
-func locateStep(reports []toolout.Report, paths *paths, failed bool) (found []ci.Finding) {
+func locateStep(reports []toolout.Report, paths *paths, failed bool, diedAt int) (found []ci.Finding) {
 	explained, diffs := false, diffedFiles(reports, paths)
 	for i := range reports {
 		r := &reports[i]
@@ -75,8 +90,9 @@ func locateStep(reports []toolout.Report, paths *paths, failed bool) (found []ci
 		}
 		explained = explained || r.Severity == ci.Error && (ok || r.Test != nil)
 	}
-	for i := len(reports) - 1; i >= 0 && failed && !explained; i-- {
-		if !reports[i].IfFailed {
+	for i := len(reports) - 1; i >= 0 && diedAt > 0 && !explained; i-- {
+		// Go follows a panic with every goroutine's stack.
+		if r := &reports[i]; !r.IfFailed || r.LogLine < diedAt-maxLinesAfterCrash && r.Tool != "go" {
 			continue
 		}
 		if f, ok := locate(&reports[i], paths); ok {

@@ -105,7 +105,9 @@ func TestLocate(t *testing.T) {
 		"noise": {failedStep("python serve.py",
 			"2024-01-19T13:51:10.557605895-08:00 (Worker pid=3381) (28750, 28725, 13)", "INFO 01-19 13:51:10 price.py:72] started",
 			"src/price.py:3: DeprecationWarning: old", "src/price.py:3:import os", "    shelf_test.go:1: logged"), nil},
-		"a traceback in a step that passed": {passedStep("python x.py", traceback("src/price.py", "OSError: retrying")), nil},
+		"a traceback in a step that passed":   {passedStep("python x.py", traceback("src/price.py", "OSError: retrying")), nil},
+		"a traceback long before the failure": {failedStep("./smoke.sh", traceback("src/price.py", "OSError: retrying"), strings.Repeat("GET /\n", 600)), nil},
+		"a traceback in a cancelled step":     {passedStep("python x.py", traceback("src/price.py", "OSError: retrying"), "##[error]The operation was canceled."), nil},
 		"the last traceback of a failed step": {
 			failedStep("python x.py", traceback("src/price.py", "OSError: retrying"), traceback("src/tool.py", "KeyError: 'a'")),
 			[]string{"src/tool.py:5 KeyError: 'a'"},
@@ -150,7 +152,8 @@ func TestLocate(t *testing.T) {
 }
 
 func TestOnlyOurCheckoutGetsFindings(t *testing.T) {
-	lint := failedStep("flake8", workspace+"/tools/src/tool.py:1:1: F401 theirs", workspace+"/main/src/price.py:1:1: F401 ours")
+	theirs := workspace + "/tools/src/tool.py:1:1: F401 theirs"
+	lint := failedStep("flake8", theirs, workspace+"/main/src/price.py:1:1: F401 ours")
 	both := checkout("acme/tools", workspace+"/tools") + checkout("acme/widgets", workspace+"/main") + lint
 	widgets := ci.Repo{Owner: "acme", Name: "widgets"}
 	for _, repo := range []ci.Repo{widgets, {}} {
@@ -158,7 +161,7 @@ func TestOnlyOurCheckoutGetsFindings(t *testing.T) {
 			t.Errorf("for %+v (-want +got):\n%s", repo, diff)
 		}
 	}
-	if got := located(t, checkout("acme/tools", workspace+"/tools")+lint[:strings.Index(lint, workspace+"/main")], widgets); got != nil {
+	if got := located(t, checkout("acme/tools", workspace+"/tools")+failedStep("flake8", theirs), widgets); got != nil {
 		t.Errorf("another repository's file got %q", summarize(got))
 	}
 }

@@ -24,6 +24,7 @@ type run struct{ tool, dir, project string }
 type question struct {
 	run
 	path, pkg, class, folder string
+	test                     bool
 }
 
 // minWitnesses is how many files must agree on a tool's folder before it decides between two others.
@@ -80,7 +81,7 @@ func (p *paths) of(r *toolout.Report) func(toolout.Place) (string, bool) {
 		}
 	}
 	// A runner of several projects names a test's file from the top, and its frames from the project.
-	testFile := p.resolve(question{run: runOf(r), path: r.TestFile, folder: folder})
+	testFile := p.resolve(question{run: runOf(r), path: r.TestFile, folder: folder, test: true})
 	for _, frame := range r.Frames {
 		if project, ok := strings.CutSuffix(testFile, "/"+slashed(frame.Path)); ok && strings.ContainsAny(frame.Path, `/\`) {
 			folder = project
@@ -90,7 +91,7 @@ func (p *paths) of(r *toolout.Report) func(toolout.Place) (string, bool) {
 		if folder != "" && testFile == path.Join(folder, slashed(place.Path)) {
 			return testFile, true
 		}
-		file := p.resolve(question{runOf(r), place.Path, place.Package, place.Class, folder})
+		file := p.resolve(question{runOf(r), place.Path, place.Package, place.Class, folder, r.Test != nil})
 		return file, file != ""
 	}
 }
@@ -100,6 +101,7 @@ func (p *paths) resolve(q question) string {
 	if !known && q.path != "" {
 		hints := p.hints
 		hints.Dir, hints.Project, hints.Package, hints.Class, hints.Folder = q.dir, q.project, q.pkg, q.class, q.folder
+		hints.Installed = q.test
 		file, _ = p.index.Resolve(q.path, hints)
 		p.known[q] = file
 	}

@@ -76,6 +76,8 @@ func TestEverySavedFormGivesTheSame(t *testing.T) {
 		"UTF-16":             {inUTF16(binary.LittleEndian, strings.ReplaceAll(raw, "\n", "\r\n")), one},
 		"UTF-16 big-endian":  {inUTF16(binary.BigEndian, raw), one},
 		"UTF-16 with no BOM": {inUTF16(binary.LittleEndian, setUp+lint), one},
+		"CR":                 {strings.ReplaceAll(raw, "\n", "\r"), one},
+		"padded":             {strings.ReplaceAll(raw, "\n", "  \n"), one},
 		"gzip":               {gzipped(raw), one},
 		"gh":                 {columns + prefixed("test\tRun go test\t", other), two},
 		"gh in PowerShell":   {inUTF16(binary.LittleEndian, "\ufeff"+strings.ReplaceAll(columns, "\n", "\r\n")), one},

@@ -182,15 +182,15 @@ func (x *Index) nameIn(manifest string) string {
 func (r *resolver) installed(name string) (string, bool) {
 	_, rest, _ := strings.Cut(name, "site-packages/")
 	pkg, _, ok := strings.Cut(rest, "/")
-	if !ok {
+	if !ok || !r.Installed {
 		return "", false
 	}
 	file, ok := only([]string{rest, "src/" + rest}, r.Has)
 	if !ok {
 		return "", false
 	}
-	for _, manifest := range []string{"pyproject.toml", "setup.cfg"} {
-		if strings.EqualFold(strings.ReplaceAll(r.nameIn(manifest), "-", "_"), pkg) {
+	for _, project := range []string{r.name, r.nameIn("pyproject.toml"), r.nameIn("setup.cfg")} {
+		if strings.EqualFold(strings.ReplaceAll(project, "-", "_"), pkg) {
 			return file, true
 		}
 	}

@@ -15,6 +15,9 @@ type Hints struct {
 	Others []string
 	// Container is set where the tool may have run in a container, on a copy of the repository in any folder.
 	Container bool
+	// Installed is set where the repository's own Python package may have been installed, as it is for its tests.
+	// Elsewhere a package of that name may be a release, as pip is in pip's own jobs.
+	Installed bool
 
 	// Dir is the folder that the tool said it was in: absolute, or relative to the step's.
 	Dir string

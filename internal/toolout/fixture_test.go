@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,11 +53,8 @@ func (f fixture) section(name string) string {
 
 func (f fixture) rewrite(t *testing.T, want string) {
 	t.Helper()
-	files := f.archive.Files
-	if files[len(files)-1].Name == "want" {
-		files = files[:len(files)-1]
-	}
-	f.archive.Files = append(files[:len(files):len(files)], txtar.File{Name: "want", Data: []byte(want)})
+	f.archive.Files = slices.DeleteFunc(f.archive.Files, func(file txtar.File) bool { return file.Name == "want" })
+	f.archive.Files = append(f.archive.Files, txtar.File{Name: "want", Data: []byte(want)})
 	if err := os.WriteFile(f.path, txtar.Format(f.archive), 0o600); err != nil {
 		t.Fatal(err)
 	}

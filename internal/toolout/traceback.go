@@ -17,7 +17,7 @@ const tracebackHeader = "Traceback (most recent call last):"
 var (
 	pythonFrame = regexp.MustCompile(`^File "([^"]+)", line (\d+)(?:,? in (.+))?$`)
 	// exceptionName must not take a line of standard output that comes between.
-	exceptionName = regexp.MustCompile(`^(?:[\w<>]+\.)*[A-Z_]\w*[a-z]\w*(?:: |:?$)|^(?:\w+\.)+\w*error: `)
+	exceptionName = regexp.MustCompile(`^(?:[\w<>]+\.)*[A-Z_]\w*[a-z]\w*(?:: |:?$)|^(?:\w+\.)+(?:\w*error|timeout): `)
 )
 
 // pythonStack reads a chain of tracebacks into a report. The test runners' parsers share it.

@@ -10,12 +10,12 @@ import (
 
 var _ = register(format{
 	name:     "unittest",
-	triggers: []string{"\nFAIL: ", "\nERROR: "},
+	triggers: []string{"\nFAIL: ", "\nERROR: ", "\nFAIL [0.0s]: ", "\nERROR [0.0s]: "},
 	start:    func() parser { return &unittestParser{} },
 })
 
-// Python 3.11 added the method to the parentheses. Django's XML runner and CPython's add a time or a subtest.
-var unittestTitle = regexp.MustCompile(`^(?:FAIL|ERROR): ([\w.]+) \(([\w.]+)\)`)
+// Python 3.11 added the method to the parentheses. xmlrunner adds the time.
+var unittestTitle = regexp.MustCompile(`^(?:FAIL|ERROR)(?: \[[\d.]+s\])?: ([\w.]+) \(([\w.]+)\)`)
 
 // unittestParser reads unittest and the runners built on it, such as Django's.
 type unittestParser struct {
@@ -26,7 +26,7 @@ type unittestParser struct {
 }
 
 func (p *unittestParser) line(out *output, l *Line) verdict {
-	if startsWith(l.Text, "FAIL: ", "ERROR: ") {
+	if startsWith(l.Text, "FAIL", "ERROR") {
 		if m := unittestTitle.FindStringSubmatch(l.Text); m != nil {
 			p.end(out)
 			test := &ci.Test{Runner: "unittest", Name: m[1], Suite: strings.TrimSuffix(m[2], "."+m[1])}
