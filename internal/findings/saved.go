@@ -16,7 +16,11 @@ import (
 func OfSavedLog(log *logscan.Log, tree Tree) Result {
 	r := &reading{tree: tree, result: Result{Problems: log.Problems}}
 	explained := map[int]bool{}
-	for _, located := range logscan.Locate(log, tree.Index, nil) {
+	all := logscan.Locate(log, tree.Index, nil)
+	if unplaced := log.UnplacedTests(all); unplaced != "" {
+		r.result.Problems = append(r.result.Problems, unplaced)
+	}
+	for _, located := range all {
 		r.add(r.withSoundFix(located.Finding))
 		if located.Severity == ci.Error {
 			explained[cmp.Or(log.Steps[located.Step].Parent, located.Step)] = true
