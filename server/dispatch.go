@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"runtime/debug"
-	"strconv"
 	"sync"
 
 	"go.lsp.dev/jsonrpc2"
@@ -133,14 +132,7 @@ func (s *server) admit(method string) error {
 	return nil
 }
 
-func (s *server) cancelRequest(params cancelParams) {
-	var name string
-	if number, err := strconv.ParseInt(string(params.ID), 10, 64); err == nil {
-		s.pending.cancel(jsonrpc2.NewNumberID(number))
-	} else if json.Unmarshal(params.ID, &name) == nil {
-		s.pending.cancel(jsonrpc2.NewStringID(name))
-	}
-}
+func (s *server) cancelRequest(params cancelParams) { s.pending.cancel(parseID(params.ID)) }
 
 // pendingCalls are the client's requests that are being served.
 type pendingCalls struct {

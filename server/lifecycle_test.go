@@ -114,9 +114,10 @@ func TestBadMessagesAreSurvived(t *testing.T) {
 	s.wantRefusal("workspace/executeCommand", object{"command": "ci-lsp.none"}, -32602)
 	s.wantRefusal("workspace/executeCommand", object{"command": commandDismiss, "arguments": []any{object{"job": "all"}}}, -32602)
 
+	s.reply(900)
 	var codes []int
 	for _, m := range s.messages() {
-		if string(m.ID) == "null" {
+		if string(m.ID) == "null" || string(m.ID) == "900" {
 			codes = append(codes, m.Error.Code)
 		}
 	}

@@ -63,7 +63,7 @@ func escapeEach(marks string) string { return `\` + strings.Join(strings.Split(m
 
 // code is a name for use inside a line.
 func (p *page) code(name string) string {
-	name = safetext.Line(name)
+	name = clip(safetext.Line(name), maxHoverBlock)
 	if !p.markdown || name == "" {
 		return name
 	}

@@ -56,13 +56,19 @@ func (c counting) prefix(line []byte, column uint32) int {
 
 func toUint32(n int) uint32 { return uint32(min(max(n, 0), maxUinteger)) }
 
-// textIndex converts between the client's positions and offsets in one text.
+// textIndex converts between the client's positions and offsets in one text. It is for one goroutine.
 type textIndex struct {
 	counting
 	text []byte
 	// starts are the offsets of the client's lines, and trackedStarts those of track.Lines.
 	// They differ over a stray carriage return and a byte order mark.
 	starts, trackedStarts []int
+	// last is the latest answer of position. The next counts on from it, since a minified file has all
+	// its findings on one long line.
+	last struct {
+		protocol.Position
+		byteInLine int
+	}
 }
 
 // index indexes the text of an open document.
@@ -131,7 +137,27 @@ func (x *textIndex) position(offset int) protocol.Position {
 		line0--
 	}
 	line := x.line(line0)
-	return protocol.Position{Line: toUint32(line0), Character: x.width(line[:min(offset-x.starts[line0], len(line))])}
+	last, byteInLine := &x.last, characterStart(line, min(offset-x.starts[line0], len(line)))
+	if last.Line != toUint32(line0) {
+		last.Position, last.byteInLine = protocol.Position{Line: toUint32(line0)}, 0
+	}
+	if byteInLine >= last.byteInLine {
+		last.Character += x.width(line[last.byteInLine:byteInLine])
+	} else {
+		last.Character -= x.width(line[byteInLine:last.byteInLine])
+	}
+	last.byteInLine = byteInLine
+	return last.Position
+}
+
+// characterStart moves an offset that is inside a character back to its start.
+func characterStart(line []byte, offset int) int {
+	for start := offset - 1; start >= max(offset-utf8.UTFMax+1, 0); start-- {
+		if _, size := utf8.DecodeRune(line[start:]); start+size > offset {
+			return start
+		}
+	}
+	return offset
 }
 
 // locate is the client's name for a tracked range.

@@ -37,6 +37,7 @@ func TestLocate(t *testing.T) {
 		"a mark on disk does not":        {text: "\uFEFFbad\n", onDisk: true, at: onLine(1, 0, 3), want: span(0, 0, 0, 3)},
 		"UTF-16 on disk":                 {text: "\xff\xfea\x00\n\x00\xe9\x00x\x00", onDisk: true, at: onLine(2, 2, 3), want: span(1, 1, 1, 2)},
 		"Latin-1 on disk":                {text: "caf\xe9\xe9 bad\n", onDisk: true, at: onLine(1, 6, 9), want: span(0, 6, 0, 9)},
+		"from inside a character":        {text: "a😀b\n", at: onLine(1, 3, 6), want: span(0, 1, 0, 4)},
 		"an empty file":                  {at: onLine(1, 0, 0), want: span(0, 0, 0, 0)},
 		"an edit to the end of the file": {text: "a\nb\n", onDisk: true, at: track.Range{Line: 2, EndLine: 3}, want: span(1, 0, 2, 0)},
 		"past the last line":             {text: "a\nb", at: onLine(9, 0, 1), want: span(1, 1, 1, 1)},

@@ -90,7 +90,13 @@ func TestUnopenedFilesAndFiltersAreWatched(t *testing.T) {
 	s.awaitMarks(w.uri("app.py") + " 2:10-18")
 	w.do("git mv app.py main.py")
 	s.awaitMarks(w.uri("main.py") + " 2:10-18")
-	w.do("write .ci-lsp.yml\n  ignore:\n    - path: main.py\n    - colour: red")
+	w.do("rm main.py")
+	s.awaitMarks()
+	w.do("write saved-as.py\n  def main():\n      print(greeting)")
+	s.open(w.uri("saved-as.py"), appText)
+	s.notify("textDocument/didSave", object{"textDocument": object{"uri": w.uri("saved-as.py")}})
+	s.awaitMarks(w.uri("saved-as.py") + " 1:10-18")
+	w.do("write .ci-lsp.yml\n  ignore:\n    - path: saved-as.py\n    - colour: red")
 	s.awaitMarks()
 	s.awaitTold(".ci-lsp.yml:3")
 	s.awaitStatus("red, with one hidden", func(p statusParams) bool { return p.State == ci.Failed && p.Counts.Hidden == 1 })
@@ -158,6 +164,7 @@ func TestCheckoutsComeAndGo(t *testing.T) {
 	})
 	s.open(w.uri("app.py"), appText)
 	s.execute("refresh")
+	s.awaitTold()
 	if len(w.GitHub.Requests()) > 0 || s.marks() != nil {
 		t.Errorf("a checkout outside the editor's folders was followed: %v", s.marks())
 	}
@@ -176,7 +183,6 @@ func TestCheckoutsComeAndGo(t *testing.T) {
 	s.until("two removals", func() bool {
 		return len(slices.DeleteFunc(sent[statusParams](s, methodStatus), func(p statusParams) bool { return !p.Removed })) == 2
 	})
-	s.awaitTold()
 }
 
 func TestWithNoFolderAnOpenedFileLeadsToItsCheckout(t *testing.T) {

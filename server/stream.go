@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -57,11 +58,11 @@ func (s *stream) Read(ctx context.Context) (jsonrpc2.Message, int64, error) {
 func (s *stream) readWellFormed(ctx context.Context) (jsonrpc2.Message, int64, error) {
 	for !s.ended.Load() {
 		message, size, err := s.readMessage()
-		refusal, malformed := errors.AsType[*jsonrpc2.Error](err)
+		refusal, malformed := errors.AsType[*malformedError](err)
 		if !malformed {
 			return message, size, err
 		}
-		if _, err := s.Write(ctx, jsonrpc2.NewResponse(jsonrpc2.ID{}, nil, refusal)); err != nil {
+		if _, err := s.Write(ctx, jsonrpc2.NewResponse(refusal.id, nil, refusal.answer)); err != nil {
 			return nil, 0, err
 		}
 	}
@@ -88,7 +89,9 @@ func (s *stream) readMessage() (jsonrpc2.Message, int64, error) {
 		if _, err := io.CopyN(io.Discard, s.in, size); err != nil {
 			return nil, 0, err
 		}
-		return nil, 0, jsonrpc2.Errorf(jsonrpc2.InvalidRequest, "the message is over the limit of %d MiB", maxMessageSize>>20)
+		return nil, 0, &malformedError{
+			answer: jsonrpc2.Errorf(jsonrpc2.InvalidRequest, "the message is over the limit of %d MiB", maxMessageSize>>20),
+		}
 	}
 	// The buffer grows as the bytes come, so that a wrong length allocates nothing.
 	var body bytes.Buffer
@@ -96,10 +99,42 @@ func (s *stream) readMessage() (jsonrpc2.Message, int64, error) {
 		return nil, 0, err
 	}
 	message, err := jsonrpc2.DecodeMessage(body.Bytes())
-	if err != nil && !errors.Is(err, jsonrpc2.ErrParse) {
-		err = jsonrpc2.NewError(jsonrpc2.InvalidRequest, err.Error())
+	if err != nil {
+		return nil, 0, refuse(body.Bytes())
 	}
-	return message, size, err
+	return message, size, nil
+}
+
+// malformedError is a message that cannot be served. It has an id if one could be made out.
+type malformedError struct {
+	id     jsonrpc2.ID
+	answer *jsonrpc2.Error
+}
+
+func (e *malformedError) Error() string { return e.answer.Message }
+
+func refuse(body []byte) *malformedError {
+	if !json.Valid(body) {
+		return &malformedError{answer: jsonrpc2.NewError(jsonrpc2.ParseError, "the message is not valid JSON")}
+	}
+	refusal := &malformedError{answer: jsonrpc2.NewError(jsonrpc2.InvalidRequest, "the message is not one JSON-RPC 2.0 object")}
+	// With no method, the id would be that of a request of ours.
+	var envelope struct{ ID, Method json.RawMessage }
+	if json.Unmarshal(body, &envelope) == nil && envelope.Method != nil {
+		refusal.id = parseID(envelope.ID)
+	}
+	return refusal
+}
+
+// parseID gives the null id for anything but a whole number or a string.
+func parseID(raw json.RawMessage) jsonrpc2.ID {
+	var name *string
+	if number, err := strconv.ParseInt(string(raw), 10, 64); err == nil {
+		return jsonrpc2.NewNumberID(number)
+	} else if json.Unmarshal(raw, &name) == nil && name != nil {
+		return jsonrpc2.NewStringID(*name)
+	}
+	return jsonrpc2.ID{}
 }
 
 // readHeader skips whatever comes before a header block that has a length, and returns that length.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
@@ -139,6 +140,32 @@ func (b *board) place(path string, e *entry) {
 	e.counts.Add(e.placed)
 	if b.buffers[path] == nil {
 		e.placer = nil
+		unpin(e.placed)
+	}
+}
+
+// unpin copies the findings' source lines, each of which would keep a copy of its whole file alive.
+func unpin(placed []view.Finding) {
+	type line struct {
+		path   string
+		number int
+	}
+	// A minified file has all its findings on one line, so they share its copy.
+	copies := map[line]string{}
+	copyOf := func(at line, source string) string {
+		if _, copied := copies[at]; !copied {
+			copies[at] = strings.Clone(source)
+		}
+		return copies[at]
+	}
+	detach := func(at *view.Spot) {
+		at.Source, at.EndSource = copyOf(line{at.Path, at.Line}, at.Source), copyOf(line{at.Path, at.EndLine}, at.EndSource)
+	}
+	for i := range placed {
+		detach(&placed[i].At)
+		for j := range placed[i].Notes {
+			detach(&placed[i].Notes[j].At)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -56,14 +57,19 @@ func (c *crier) arisen(w *Worktree, snapshot *ci.Snapshot, problems []ci.Problem
 	return fresh
 }
 
-// keyOf is the same for problems that the user would take for one. An outage is one, however its
-// wording varies from request to request, and so is a limit whose numbers change.
+// particulars are the numbers and the lists of quoted names in a sentence.
+var particulars = regexp.MustCompile(`(?:"(?:[^"\\]|\\.)*"|\d+(?: more)?|, | and )+`)
+
+// keyOf is the same for problems that the user would take for one: an outage, however its wording
+// varies from request to request, or a sentence whose particulars change as more jobs end.
 func keyOf(snapshot *ci.Snapshot, problem ci.Problem) string {
 	switch kind := problem.Kind; {
-	case kind == ci.Unreachable && snapshot.Stale, kind == ci.NoRun, kind == ci.LeftOut, kind == tooManyFiles:
+	case kind == ci.Unreachable && snapshot.Stale, kind == ci.NoRun, kind == ci.LeftOut:
 		return snapshot.Target.Repo.Host + " " + string(kind)
-	default:
+	case kind == badFilters:
 		return problem.Text
+	default:
+		return particulars.ReplaceAllString(problem.Text, "#")
 	}
 }
 

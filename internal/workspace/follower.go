@@ -121,9 +121,11 @@ func (f *follower) lookAtTouched() {
 		}
 		return true
 	})
-	if len(paths) > 0 && f.settings.OnlyChanged {
+	switch {
+	case len(paths) == 0:
+	case f.settings.OnlyChanged || f.watch.mayBeRenamed(paths):
 		f.restage()
-	} else if len(paths) > 0 {
+	default:
 		f.lookAt(paths)
 	}
 }

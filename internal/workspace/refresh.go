@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/gitrepo"
 	"github.com/ci-lsp/ci-lsp/internal/report"
 )
 
@@ -90,19 +91,15 @@ func (r *refresher) expectRun() { r.runExpectedUntil = time.Now().Add(runExpecta
 // order refreshes for the branch as it is at this moment.
 func (f *follower) order(o order) {
 	f.reconfigure()
+	happened := unchanged
 	if f.repo == nil || o.asked || f.gitStamp() != f.stamp {
-		switch f.readGit() {
-		case switched:
-			o.timed = false
-		case moved:
-			f.restage()
-		case unchanged:
-		}
+		happened = f.readGit()
 	}
-	if o.asked {
-		f.lookAt(f.watch.paths)
-	}
+	o.timed = o.timed && happened != switched
 	f.start(o)
+	if happened == moved || happened == unchanged && o.asked {
+		f.restage()
+	}
 }
 
 func (f *follower) start(o order) {
@@ -121,10 +118,9 @@ func (f *follower) start(o order) {
 			Asked: o.asked, Everything: o.everything, NoLogs: !f.settings.Logs, NoArtifacts: !f.settings.Artifacts,
 			Partial: func(early *ci.Snapshot) { f.deliver(ctx, result{generation: generation, snapshot: early}) },
 		}
-		visible := !o.timed && len(state.Remotes) > 0
 		f.fetches.Go(func() {
 			defer cancel()
-			if visible {
+			if !o.timed && f.onGitHub(state) {
 				defer f.shared.Listener.Busy("asking GitHub")()
 			}
 			var snapshot *ci.Snapshot
@@ -134,6 +130,10 @@ func (f *follower) start(o order) {
 			f.deliver(f.ctx, result{generation: generation, snapshot: snapshot, last: true})
 		})
 	}
+}
+
+func (w *Worktree) onGitHub(state gitrepo.State) bool {
+	return slices.ContainsFunc(state.Remotes, func(remote gitrepo.Remote) bool { return w.shared.Provider.Knows(remote.Repo.Host) })
 }
 
 func (f *follower) deliver(ctx context.Context, r result) {

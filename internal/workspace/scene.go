@@ -13,8 +13,8 @@ import (
 
 // The kinds of problem that arise here and not in a report.
 const (
-	notAnswered  ci.ProblemKind = "not-answered"
-	tooManyFiles ci.ProblemKind = "too-many-files"
+	notAnswered ci.ProblemKind = "not-answered"
+	badFilters  ci.ProblemKind = "bad-filters"
 )
 
 // scene is a snapshot with all that placing it needs from the disk and from git.
@@ -85,7 +85,7 @@ func survey(ctx context.Context, repo *gitrepo.Repo, snapshot *ci.Snapshot, sett
 func (s *scene) chooseFilter(ctx context.Context, repo *gitrepo.Repo, settings *Settings, dismissals *filter.Dismissals) filter.Filter {
 	rules, err := filter.Load(repo.Root())
 	if err != nil {
-		s.problems = append(s.problems, ci.Problem{Text: err.Error()})
+		s.problems = append(s.problems, ci.Problem{Kind: badFilters, Text: err.Error()})
 	}
 	if settings.ShowHidden {
 		return filter.Filter{}

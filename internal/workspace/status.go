@@ -48,7 +48,7 @@ func (b *board) status() Status {
 		status.Counts.Gone += e.counts.Gone
 	}
 	if b.heldBack > 0 {
-		status.Problems = append(status.Problems, ci.Problem{Kind: tooManyFiles, Text: fmt.Sprintf(
+		status.Problems = append(status.Problems, ci.Problem{Text: fmt.Sprintf(
 			"%d files have findings, so only the %d most important and any that you open show them; raise maxFiles to see more.",
 			s.maxFiles+b.heldBack, s.maxFiles)})
 	}

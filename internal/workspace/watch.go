@@ -2,7 +2,9 @@ package workspace
 
 import (
 	"bytes"
+	"errors"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/ci-lsp/ci-lsp/internal/filter"
@@ -42,6 +44,8 @@ type watch struct {
 	stamps map[string]fileStamp
 	// tested holds a tested text of each file that is read.
 	tested map[string][]byte
+	// lost is set when a file is missing and has not been found under another name.
+	lost bool
 	// next is where in paths the next look begins.
 	next int
 }
@@ -54,11 +58,17 @@ func (w *watch) add(path string) {
 
 func (w *watch) read(path string) diskText {
 	text, err := w.files.Read(path)
+	w.lost = w.lost || errors.Is(err, fs.ErrNotExist)
 	// Most files are as CI tested them, and need not be held twice.
 	if bytes.Equal(text, w.tested[path]) {
 		text = w.tested[path]
 	}
 	return diskText{text, err}
+}
+
+// mayBeRenamed reports whether one of the paths could be the new name of a file that is missing.
+func (w *watch) mayBeRenamed(paths []string) bool {
+	return w.lost && slices.ContainsFunc(paths, func(path string) bool { return !w.stamps[path].exists })
 }
 
 // some returns the next paths in turn, at most limit of them.
