@@ -11,8 +11,8 @@ import (
 // Replies about a repository, a pull request or a base branch change with other people's work, so
 // polling them would spend quota. They are trusted for these times, unless the branch itself stirs.
 const (
-	trustRepository = time.Hour
-	trustWhileCalm  = 10 * time.Minute
+	TrustRepository = time.Hour
+	TrustWhileCalm  = 10 * time.Minute
 )
 
 // reuse tries again what was refused when the user asked.
@@ -64,7 +64,7 @@ func (r *refresh) pulse(ctx context.Context, target ci.Target) string {
 // repository falls back on the name as given, since the requests that matter tell whether it can be read.
 func (r *refresh) repository(ctx context.Context, repo ci.Repo) (ci.RepoInfo, error) {
 	return once(&r.answers, "repository "+repo.Key(), func() (ci.RepoInfo, error) {
-		info, err := r.provider.Repository(ctx, repo, r.trusted(r.state.Push.Commit, trustRepository))
+		info, err := r.provider.Repository(ctx, repo, r.trusted(r.state.Push.Commit, TrustRepository))
 		if refused(err) || err == nil && info.Repo.Name == "" {
 			return ci.RepoInfo{Repo: repo}, nil
 		}
@@ -97,7 +97,7 @@ func (r *refresh) runsOfBranch(ctx context.Context, repo ci.Repo, branch string,
 		reuse := r.polled()
 		if !r.options.Asked && r.previous != nil {
 			if _, err := r.branchTip(ctx, r.previous.Snapshot.Target.Head, r.previous.Snapshot.Target.Branch); err == nil {
-				reuse = r.unlessStirred(ctx, trustWhileCalm)
+				reuse = r.unlessStirred(ctx, TrustWhileCalm)
 			}
 		}
 		runs, more, err := r.provider.RunsOfBranch(ctx, repo, branch, page, reuse)

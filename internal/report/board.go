@@ -168,7 +168,7 @@ func (r *refresh) checksByID(ctx context.Context, repo ci.Repo, commit string) (
 		if commit == r.place.Commit {
 			checks, err = r.checks(ctx, repo, commit)
 		} else {
-			checks, err = r.provider.Checks(ctx, repo, commit, r.trusted("", trustWhileCalm))
+			checks, err = r.provider.Checks(ctx, repo, commit, r.trusted("", TrustWhileCalm))
 		}
 		byID := make(map[int64]ci.Check, len(checks))
 		for _, check := range checks {

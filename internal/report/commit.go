@@ -111,7 +111,7 @@ func (r *refresh) hadCI(ctx context.Context, commit string, nearest bool) (bool,
 	if nearest {
 		return r.hasCI(ctx, commit)
 	}
-	repo, reuse := r.place.Repo, r.trusted(r.state.Push.Commit, trustWhileCalm)
+	repo, reuse := r.place.Repo, r.trusted(r.state.Push.Commit, TrustWhileCalm)
 	return r.anyCI(
 		func() ([]ci.Run, error) { return r.provider.RunsOfCommit(ctx, repo, commit, reuse) },
 		func() ([]ci.Check, error) { return r.provider.Checks(ctx, repo, commit, reuse) },

@@ -26,7 +26,7 @@ func (r *refresh) askExtras(ctx context.Context) func() extras {
 		var group sync.WaitGroup
 		if r.place.PullRequest != 0 {
 			group.Go(func() {
-				found.Required, _ = r.provider.RequiredChecks(ctx, r.place.Repo, r.place.baseBranch, ci.Reuse{For: trustRepository})
+				found.Required, _ = r.provider.RequiredChecks(ctx, r.place.Repo, r.place.baseBranch, ci.Reuse{For: TrustRepository})
 			})
 		}
 		found.Alerts, found.AlertsFailed = r.alerts(ctx)

@@ -63,7 +63,7 @@ func (r *refresh) forkPoint(ctx context.Context, commit string) string {
 	point, _ := once(&r.answers, "fork "+commit, func() (string, error) {
 		tip := r.place.pull.BaseCommit
 		if tip == "" {
-			tip, _ = r.provider.BranchTip(ctx, r.place.base, r.place.baseBranch, ci.Reuse{Mark: r.place.tip, For: trustRepository})
+			tip, _ = r.provider.BranchTip(ctx, r.place.base, r.place.baseBranch, ci.Reuse{Mark: r.place.tip, For: TrustRepository})
 		}
 		if point := r.repo.MergeBase(ctx, commit, tip); point != "" {
 			return point, nil

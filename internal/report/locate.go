@@ -193,18 +193,18 @@ func (r *refresh) openPulls(ctx context.Context, base, head ci.Repo, branch stri
 	return once(&r.answers, "pulls "+base.Key()+" "+head.Key()+" "+branch, func() ([]ci.PullRequest, error) {
 		reuse := r.polled()
 		if r.previous != nil && r.previous.Snapshot.Target.PullRequest != 0 {
-			reuse = r.unlessStirred(ctx, trustWhileCalm)
+			reuse = r.unlessStirred(ctx, TrustWhileCalm)
 		}
 		return r.provider.PullRequests(ctx, base, head, branch, reuse)
 	})
 }
 
-// trustPull is short because GitHub works out conflicts only some time after it is first asked.
-const trustPull = 2 * time.Minute
+// TrustPull is short because GitHub works out conflicts only some time after it is first asked.
+const TrustPull = 2 * time.Minute
 
 func (r *refresh) pullRequest(ctx context.Context, repo ci.Repo, number int) (ci.PullRequest, error) {
 	return once(&r.answers, fmt.Sprint("pull ", number), func() (ci.PullRequest, error) {
-		return r.provider.PullRequest(ctx, repo, number, r.unlessStirred(ctx, trustPull))
+		return r.provider.PullRequest(ctx, repo, number, r.unlessStirred(ctx, TrustPull))
 	})
 }
 

@@ -237,7 +237,7 @@ func (r *refresh) workflowExists(ctx context.Context, run ci.Run) bool {
 	if run.WorkflowID == 0 {
 		return true
 	}
-	active, err := r.provider.WorkflowActive(ctx, r.place.Repo, run.WorkflowID, r.trusted(r.place.tip, trustRepository))
+	active, err := r.provider.WorkflowActive(ctx, r.place.Repo, run.WorkflowID, r.trusted(r.place.tip, TrustRepository))
 	return active || err != nil
 }
 
