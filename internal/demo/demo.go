@@ -10,6 +10,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
+	"syscall"
 
 	"github.com/ci-lsp/ci-lsp/internal/scenario"
 )
@@ -38,6 +40,9 @@ func Run(ctx context.Context, options Options) error {
 	if _, err := exec.LookPath("git"); err != nil {
 		return errors.New("The demo needs git, which is not on PATH; install it and try again.")
 	}
+	// A closed pipe or terminal would otherwise end the process before it has cleaned up.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGPIPE, syscall.SIGHUP)
+	defer stop()
 	binary, err := os.Executable()
 	if err != nil {
 		return err
@@ -58,5 +63,8 @@ func Run(ctx context.Context, options Options) error {
 	if options.Editor != "" {
 		return openInEditor(ctx, world, binary, options)
 	}
-	return tour(ctx, world, binary, options)
+	if err := tour(ctx, world, binary, options); ctx.Err() == nil {
+		return err
+	}
+	return nil
 }

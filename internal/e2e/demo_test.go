@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -29,11 +30,14 @@ const awkwardGitConfig = `
 // runDemo runs the demo outside any checkout, and checks that it leaves nothing behind.
 func runDemo(t *testing.T, args ...string) (string, error) {
 	t.Helper()
-	binary, home, temporary := testenv.Binary(t), t.TempDir(), t.TempDir()
+	binary, home := testenv.Binary(t), t.TempDir()
 	if err := os.WriteFile(filepath.Join(home, ".gitconfig"), []byte(awkwardGitConfig), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cache := filepath.Join(home, "cache")
+	cache, temporary := filepath.Join(home, "cache"), filepath.Join(t.TempDir(), "été 100%25 a=b")
+	if err := os.Mkdir(temporary, 0o700); err != nil {
+		t.Fatal(err)
+	}
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, binary, append([]string{"demo"}, args...)...)
@@ -92,6 +96,23 @@ func TestDemoInNeovimWithNoConfiguration(t *testing.T) {
 	}
 	out, err := runDemo(t, "--editor", nvim+" --headless -n -S "+script)
 	if err != nil || !strings.Contains(out, "10 here, 15 in all, at line 213") {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
+
+// VS Code's own test covers the extension. This covers what the demo hands to it.
+func TestDemoStartsVSCodeOnTheExample(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("the stand-in for code is a shell script")
+	}
+	code := filepath.Join(t.TempDir(), "code")
+	const script = "#!/bin/sh\necho \"$1 $2\"\ncd \"$3\" && ci-lsp check --format quickfix\nexit 0\n"
+	if err := os.WriteFile(code, []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	out, err := runDemo(t, "--editor", code)
+	if err != nil || !strings.Contains(out, "--new-window --wait") || strings.Count(out, ":81: error:") != 10 {
 		t.Errorf("%v\n%s", err, out)
 	}
 }

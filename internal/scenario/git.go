@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -19,7 +20,9 @@ func cloneURL(fullName string) string { return "https://github.com/" + fullName 
 func (w *World) Git(args ...string) (string, error) {
 	var settings []string
 	for name, repo := range w.repos {
-		settings = append(settings, "-c", fmt.Sprintf("url.file:///%s.insteadOf=%s", strings.TrimPrefix(filepath.ToSlash(repo.GitDir), "/"), cloneURL(name)))
+		local := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(repo.GitDir), "/")}
+		// git ends a setting's name at the first "=".
+		settings = append(settings, "-c", "url."+strings.ReplaceAll(local.String(), "=", "%3D")+".insteadOf="+cloneURL(name))
 	}
 	cmd := exec.CommandContext(context.Background(), "git", append(settings, args...)...)
 	var stderr bytes.Buffer
