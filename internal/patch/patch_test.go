@@ -134,3 +134,25 @@ func TestRandomFixesApplyOnceAndKeepTheUsersLines(t *testing.T) {
 		}
 	}
 }
+
+// FuzzRewrite feeds fixes that no tool would print, as a hostile log or report can.
+func FuzzRewrite(f *testing.F) {
+	f.Add("a|b|", "x|a|b", 2, "b|", "c||", 3, "", "|", uint8(0))
+	f.Add("a", "a", 1, "a|", "b|", 2, "", "|", uint8(1))
+	f.Add("a|||", "\ufeffa\r|\r|", 2, "|", "", 3, "||", "", uint8(1))
+	f.Add("a|b|", "a|b", 4, "", "c|", 4, "", "|", uint8(1))
+	f.Add("", "a", 1, "", "a|", 1, "", "", uint8(6))
+	f.Fuzz(func(t *testing.T, tested, present string, line int, old, fixed string, line2 int, old2, fixed2 string, flags uint8) {
+		fix, second := replace(line, old, fixed), replace(line2, old2, fixed2)
+		fix.Uncounted = flags&1 != 0
+		second.Hunks[0].OldLacksNewline, second.Hunks[0].NewLacksNewline = flags&2 != 0, flags&4 != 0
+		requests := []patch.Request{{Fix: fix, Tested: text(tested)}, {Fix: second, Tested: text(tested)}}
+		if flags&8 == 0 {
+			fix.Hunks, requests = append(fix.Hunks, second.Hunks...), requests[:1]
+		}
+		got, errs := patch.Rewrite(requests, text(present))
+		if !slices.Contains(errs, nil) && string(got) != string(text(present)) {
+			t.Errorf("no fix applied, yet the text became %q", got)
+		}
+	})
+}

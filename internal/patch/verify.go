@@ -57,8 +57,7 @@ func changesOf(fix *ci.Fix, d document) []change {
 		switch {
 		case fix.Uncounted && i == len(fix.Hunks)-1 && len(hunk.After) < uncountedContext && c.end+len(hunk.After) < len(d.lines):
 			return nil
-		case fix.Uncounted && atEnd:
-			c = withoutEmptyLast(c, d)
+		case fix.Uncounted:
 		case hunk.OldLacksNewline && (!atEnd || !d.unended), hunk.NewLacksNewline && !atEnd:
 			return nil
 		case hunk.OldLacksNewline && !hunk.NewLacksNewline:
@@ -66,7 +65,10 @@ func changesOf(fix *ci.Fix, d document) []change {
 		case hunk.NewLacksNewline && !d.unended:
 			c.final = dropEnding
 		}
-		changes = appendChange(changes, c, d)
+		changes = appendChange(changes, c)
+	}
+	if fix.Uncounted && len(changes) > 0 && reached == len(lines) {
+		changes = withoutEmptyLast(changes, document{lines: lines}, d)
 	}
 	changes = slices.DeleteFunc(changes, func(c change) bool {
 		return c.final == keepEnding && slices.Equal(d.lines[c.start:c.end], c.lines)
@@ -78,32 +80,35 @@ func changesOf(fix *ci.Fix, d document) []change {
 }
 
 // appendChange joins changes that meet, so that each has an unchanged line on either side.
-func appendChange(changes []change, c change, d document) []change {
+func appendChange(changes []change, c change) []change {
 	if c.start == 0 && len(c.lines) > 0 {
 		// The file keeps its own byte order mark.
 		c.lines = slices.Concat([]string{strings.TrimPrefix(c.lines[0], string(byteOrderMark))}, c.lines[1:])
 	}
-	if last := len(changes) - 1; last >= 0 && changes[last].end >= c.start {
-		shared := min(changes[last].end-c.start, len(c.lines))
-		changes[last] = change{changes[last].start, min(c.end, len(d.lines)), slices.Concat(changes[last].lines, c.lines[shared:]), c.final}
+	if last := len(changes) - 1; last >= 0 && changes[last].end == c.start {
+		changes[last] = change{changes[last].start, c.end, slices.Concat(changes[last].lines, c.lines), max(changes[last].final, c.final)}
 		return changes
 	}
 	return append(changes, c)
 }
 
-// withoutEmptyLast restates a change that counts an empty line after the file's final line ending.
-func withoutEmptyLast(c change, d document) change {
-	if c.start > 0 {
-		c.start, c.lines = c.start-1, slices.Concat(d.lines[c.start-1:c.start], c.lines)
+// withoutEmptyLast restates the changes at the end of padded, which counts an empty line after the
+// file's final line ending, as one change of the file itself.
+func withoutEmptyLast(changes []change, padded, d document) []change {
+	first := len(changes) - 1
+	start := max(min(changes[first].start, len(d.lines))-1, 0)
+	for first > 0 && changes[first-1].end >= start {
+		first--
+		start = min(start, changes[first].start)
 	}
-	c.end = len(d.lines)
+	c := change{start: start, end: len(d.lines), lines: padded.changed(start, len(padded.lines), changes[first:]...)}
 	if last := len(c.lines) - 1; last >= 0 && c.lines[last] == "" {
 		c.lines = c.lines[:last]
 		if d.unended {
 			c.final = addEnding
 		}
 	}
-	return c
+	return append(changes[:first], c)
 }
 
 // trimmed drops the lines at either end that stay as they are.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -143,5 +144,35 @@ func TestAFloodKeepsWhatMatters(t *testing.T) {
 	v = view.Build(snapshot, files, filter.Filter{OnlyNew: true})
 	if len(v.Findings) != 1 || v.Hidden != view.MaxPerFile || len(v.Problems) != 0 {
 		t.Errorf("filtered: got %d findings, %d hidden, and %q", len(v.Findings), v.Hidden, v.Problems)
+	}
+}
+
+// BenchmarkKeystroke types in the middle of a file that has a finding on every 25th line.
+func BenchmarkKeystroke(b *testing.B) {
+	for _, size := range []int{5000, 50000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			var lines []string
+			snapshot := &ci.Snapshot{}
+			for i := range size {
+				lines = append(lines, []string{fmt.Sprintf("    value_%d = compute(%[1]d, options)\n", i), "    return None\n", "\n"}[max(i%5-2, 0)])
+				if i%25 == 0 {
+					snapshot.Findings = append(snapshot.Findings, ci.Finding{Location: at("a.py", i+1, "k")})
+				}
+			}
+			snapshot.Texts = map[string][]byte{"k": []byte(strings.Join(lines, ""))}
+			files := buffers{"a.py": strings.Join(slices.Insert(lines, size/2, "typed\n"), "")}
+			placer := view.NewPlacer(snapshot, files)
+			findings := placer.Select(filter.Filter{}).ByPath["a.py"]
+			var took []time.Duration
+			for b.Loop() {
+				start := time.Now()
+				placer.Forget("a.py")
+				placer.Place(findings)
+				took = append(took, time.Since(start))
+			}
+			slices.Sort(took)
+			b.ReportMetric(took[len(took)/2].Seconds()*1000, "p50-ms")
+			b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")
+		})
 	}
 }
