@@ -134,6 +134,10 @@ func TestLocate(t *testing.T) {
 			failedStep("pytest --tb=no", "=== short test summary info ===", "FAILED tests/test_price.py::test_total[1] - assert 0"),
 			[]string{"tests/test_price.py:4 test_total[1]: assert 0"},
 		},
+		"pytest run below its rootdir": {
+			failedStep("./test.sh", "rootdir: "+workspace, "=== FAILURES ===", "___ test_total ___", "E   assert 0", "../tests/test_price.py:5: AssertionError"),
+			[]string{"tests/test_price.py:5 test_total: assert 0"},
+		},
 		"t.Log before t.Fatal": {
 			failedStep("go test", "--- FAIL: TestA (0.00s)", "    shelf_test.go:1: expecting two", "    shelf_test.go:2: EOF", "FAIL\texample.com/widgets/shelf\t0.1s"),
 			[]string{"shelf/shelf_test.go:2 TestA: EOF"},

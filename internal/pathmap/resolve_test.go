@@ -80,6 +80,7 @@ func TestResolve(t *testing.T) {
 		{"make in a dependency", "src/main.c", in(workspace + "/build/_deps/zlib-src"), ""},
 		{"make in a download", "src/main.c", in("/tmp/zlib-1.3"), ""},
 		{"unknown build folder", "../../src/main.c", root, "src/main.c"},
+		{"down from the top", "../.." + workspace + "/src/main.c", root, "src/main.c"},
 		{"above rootdir", "../requests/api.py", in(workspace), ""},
 		{"npm package", "src/index.ts", Hints{Project: "@acme/site"}, "web/src/index.ts"},
 

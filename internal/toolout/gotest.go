@@ -12,7 +12,7 @@ import (
 var _ = register(format{
 	name: "go test",
 	triggers: []string{
-		"\n=== ", "--- FAIL: ", "\n--- PASS: ", "\n--- SKIP: ", "\nFAIL\t", "\nFAIL ", "\nok  ",
+		"\n=== ", "--- FAIL: ", "\n--- PASS: ", "\n--- SKIP: ", "\nFAIL\t", "\nFAIL ", "\nok  ", "\nDONE 0 test",
 		"\npanic: ", "\nfatal error: ", "\nWARNING: DATA RACE", ".go:0: ", ".go:0:\n",
 	},
 	rank:  -2,
@@ -75,7 +75,7 @@ func (p *goTestParser) marker(out *output, l *Line) bool {
 	if i := strings.Index(text, "--- FAIL: "); i > 0 {
 		text = text[i:]
 	}
-	if !startsWith(text, "=== ", "--- ", "FAIL", "ok  ") {
+	if !startsWith(text, "=== ", "--- ", "FAIL", "ok  ", "DONE ") {
 		return false
 	}
 	var fields [4]string
@@ -83,6 +83,11 @@ func (p *goTestParser) marker(out *output, l *Line) bool {
 	switch {
 	case len(f) < 2:
 		return false
+	case f[0] == "DONE":
+		if p.dir == "" {
+			return false
+		}
+		p.flush(out, "")
 	case f[0] == "FAIL" && len(f) > 2 && strings.Contains(f[1], ".Test") && strings.HasPrefix(f[2], "("):
 		p.dir, _, _ = strings.Cut(f[1], ".Test")
 		p.flush(out, "")

@@ -24,7 +24,7 @@ type nodeSpecParser struct {
 }
 
 func (p *nodeSpecParser) line(out *output, l *Line) verdict {
-	if p.failure != nil && (l.Text == "" || l.Indent > p.indent && !startsWith(l.Text, "✖ ", "✔ ", "▶ ")) {
+	if p.failure != nil && (l.Text == "" && !p.failure.stacked || l.Text != "" && l.Indent > p.indent && !startsWith(l.Text, "✖ ", "✔ ", "▶ ")) {
 		p.failure.add(l)
 		return hold
 	}

@@ -2,6 +2,7 @@ package toolout
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
@@ -123,10 +124,17 @@ func (p *pytestParser) titleOf(text string) (string, bool) {
 func (p *pytestParser) end(out *output) {
 	if p.failure != nil {
 		r := p.failure.report()
-		r.Dir = p.rootdir
+		// Paths start where pytest was run, which a test above it shows not to be rootdir.
+		if !slices.ContainsFunc(r.Frames, isTestAbove) {
+			r.Dir = p.rootdir
+		}
 		p.wait(p.failure.key, out.emit(r))
 		p.failure = nil
 	}
+}
+
+func isTestAbove(frame Place) bool {
+	return strings.HasPrefix(frame.Path, "..") && strings.Contains(baseName(frame.Path), "test") && !strings.Contains(frame.Path, "-packages")
 }
 
 func (p *pytestParser) wait(key string, r *Report) {

@@ -145,3 +145,18 @@ func checkBounds(t *testing.T, reports []Report) {
 		}
 	}
 }
+
+// A script often runs several tools, so no parser may keep the lines that follow its own tool's.
+func TestOneToolDoesNotHideTheNext(t *testing.T) {
+	const next = "\nsrc/next.py:3:1: F401 unused\nsrc/next.ts(4,1): error TS1005: expected\n" +
+		"Traceback (most recent call last):\n  File \"src/next.py\", line 5, in f\nKeyError: 1\n" +
+		"--- FAIL: TestNext (0.00s)\n    next_test.go:6: got 1\nFAIL\texample.com/next\t0.1s\n"
+	for _, f := range fixtures(t) {
+		got := describe(scanText(t, f.section("script"), f.section("output")+next, ""))
+		for _, want := range []string{"\nsrc/next.py:3:1 ", "\nsrc/next.ts:4:1 ", "frame: src/next.py:5 ", "frame: next_test.go:6 "} {
+			if !strings.Contains("\n"+got, want) {
+				t.Errorf("after %s, %q is lost", f.name(), want)
+			}
+		}
+	}
+}
