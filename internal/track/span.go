@@ -3,7 +3,6 @@ package track
 import (
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
@@ -80,7 +79,7 @@ func (m *Mapping) end(span ci.Span, start int) (line, offset int) {
 // offset turns a tool's column on a tested line into a byte offset in the same line as it is now.
 func (m *Mapping) offset(from, to, column int, unit ci.ColumnUnit) int {
 	raw, present := m.raw[from-1], m.present[to-1]
-	offset := byteOffset(m.tested[from-1], column, unit)
+	offset := m.byteOffset(from, column, unit)
 	if m.encoding != nil && unit == ci.Bytes {
 		offset = len(decode(m.encoding, raw[:min(max(column, 1)-1, len(raw))]))
 	}
@@ -89,32 +88,6 @@ func (m *Mapping) offset(from, to, column int, unit ci.ColumnUnit) int {
 		return min(offset, is)
 	}
 	return min(offset-was+is, len(present))
-}
-
-// byteOffset is where the character that holds a column starts. A byte that is not UTF-8 is one character.
-func byteOffset(line string, column int, unit ci.ColumnUnit) int {
-	offset := 0
-	for next := 1; offset < len(line); {
-		r, size := utf8.DecodeRuneInString(line[offset:])
-		switch unit {
-		case ci.Bytes:
-			next += size
-		case ci.UTF16:
-			next += utf16.RuneLen(r)
-		case ci.Cells:
-			if r == '\t' {
-				next += 7 - (next-1)%8
-			}
-			next++
-		default:
-			next++
-		}
-		if next > column {
-			break
-		}
-		offset += size
-	}
-	return offset
 }
 
 // tokenEnd is the end of the word, quoted string or other character at start, or after the blanks there.

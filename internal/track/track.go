@@ -48,13 +48,16 @@ func prepare(lines []string) *Tested {
 	return t
 }
 
-// Mapping leads from the lines of a tested text to those of a present one.
+// Mapping leads from the lines of a tested text to those of a present one. It is not safe for concurrent use.
 type Mapping struct {
 	// raw is the tested text that CI's columns count in, and tested is the same after decoding.
-	raw, tested, present []string
-	encoding             encoding.Encoding
+	raw, tested, present  []string
+	encoding              encoding.Encoding
+	testedIDs, presentIDs []int
 	// to holds each tested line's present index, or none. It is nil when the texts are the same.
 	to []int
+	// milestones are made when first needed.
+	milestones map[lineInUnit][]milestone
 }
 
 // Map compares two texts once. To map one tested text again and again, Prepare it.
@@ -76,7 +79,8 @@ func (t *Tested) Map(present []string) *Mapping {
 		}
 		t = prepare(decoded)
 	}
-	m.tested, m.to = t.lines, align(t.side, side{lines: present, ids: t.identify(present)})
+	m.tested, m.testedIDs, m.presentIDs = t.lines, t.ids, t.identify(present)
+	m.to = align(t.side, side{lines: present, ids: m.presentIDs})
 	return m
 }
 
@@ -116,7 +120,7 @@ func (m *Mapping) Line(n int) (int, ci.Placement) {
 	switch {
 	case to == none:
 		return 0, ci.Gone
-	case sameLine(m.tested[from], m.present[to]):
+	case m.sameLine(from, to):
 		return to + 1, ci.Exact
 	default:
 		return to + 1, ci.Edited
@@ -137,6 +141,6 @@ func (m *Mapping) Untouched(first, end int) bool {
 }
 
 // sameLine sets indentation aside, except on a blank line, where blanks are all there is to report.
-func sameLine(tested, present string) bool {
-	return tested == present || content(tested) != "" && content(tested) == content(present)
+func (m *Mapping) sameLine(from, to int) bool {
+	return m.testedIDs[from] == m.presentIDs[to] && (content(m.tested[from]) != "" || m.tested[from] == m.present[to])
 }

@@ -141,3 +141,16 @@ func TestSpan(t *testing.T) {
 		}
 	}
 }
+
+func TestColumnsOnAMinifiedLine(t *testing.T) {
+	const piece, pieces = "😀é;", 100000
+	line := strings.Repeat(piece, pieces)
+	m := track.Map(file(line), file("new|"+line))
+	for unit, width := range map[ci.ColumnUnit]int{ci.CodePoints: 3, ci.UTF16: 4, ci.Bytes: len(piece)} {
+		for i := 0; i <= pieces; i += 50 {
+			if r, _ := m.Span(ci.Span{Line: 1, Column: i*width + 1, Unit: unit}); r.Line != 2 || r.Start != i*len(piece) {
+				t.Fatalf("%q, piece %d: got %+v", unit, i, r)
+			}
+		}
+	}
+}
