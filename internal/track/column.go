@@ -12,6 +12,8 @@ import (
 // findings would walk it from its start.
 const milestoneGap = 1024
 
+const tabStop = 8
+
 // milestone is the start of a character, as a byte offset and as a column.
 type milestone struct{ offset, column int }
 
@@ -51,6 +53,10 @@ func (at milestone) walk(text string, column int, unit ci.ColumnUnit) milestone 
 			width = size
 		case ci.UTF16:
 			width = utf16.RuneLen(r)
+		case ci.Cells:
+			if r == '\t' {
+				width = tabStop - (at.column-1)%tabStop
+			}
 		}
 		if at.column+width > column {
 			break
