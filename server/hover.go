@@ -90,17 +90,20 @@ func (h *hoverPage) describeAll(marks []mark) string {
 func (h *hoverPage) describe(m mark) {
 	h.add(h.title(m))
 	h.block("text", m.Message)
-	h.add(h.text(strings.Join(h.remarks(m), " ")))
+	h.addLines(h.text(strings.Join(h.remarks(m), " ")), h.jobs(m), h.provenance(m))
 	if strings.TrimSpace(m.Details) != strings.TrimSpace(m.Message) {
 		h.block("text", m.Details)
 	}
-	if excerpt := strings.Join(m.Excerpt, "\n"); !strings.Contains(m.Message, strings.TrimSpace(excerpt)) {
+	if excerpt := strings.Join(m.Excerpt, "\n"); !repeats(strings.TrimSpace(excerpt), m.Message) {
 		h.add("From the log:")
 		h.block("text", excerpt)
 	}
-	h.add(h.jobs(m))
-	h.add(h.provenance(m))
 	h.runItHere(m.Repro)
+}
+
+// repeats reports whether an excerpt is part of the message, or is one line that adds only a place to it.
+func repeats(excerpt, message string) bool {
+	return strings.Contains(message, excerpt) || message != "" && !strings.Contains(excerpt, "\n") && strings.Contains(excerpt, message)
 }
 
 func (h *hoverPage) title(m mark) string {

@@ -50,7 +50,9 @@ func TestHoverHoldsAllThatIsKnown(t *testing.T) {
 Too long (104 > 80)
 '''
 
-This line has been edited since CI ran; only the next run can tell whether it is mended. It is inherited: the base branch has it too. It occurs only on windows-latest.
+This line has been edited since CI ran; only the next run can tell whether it is mended. It is inherited: the base branch has it too. It occurs only on windows-latest.`+"  "+`
+Job: [Checks / lint (3.9)](`+jobPage+`) (required)`+"  "+`
+Commit '1a2b3c4' · ran 5 minutes ago · pull request 246 · reported on line 1
 
 '''text
 raw details
@@ -62,10 +64,6 @@ From the log:
 app.py:1: C1
   ^^^
 '''
-
-Job: [Checks / lint (3.9)](`+jobPage+`) (required)
-
-Commit '1a2b3c4' · ran 5 minutes ago · pull request 246 · reported on line 1
 
 **Run it here**, this one test, from the repository’s root:
 
@@ -92,8 +90,10 @@ x = 1
 		t.Error(diff)
 	}
 
+	finding.Excerpt = []string{"app.py:1:81: C1 Too long (104 > 80)"}
 	plain := hoverOn(finding, job, ci.Approximate, false, "")
-	if strings.ContainsAny(plain, "`*\\") || !strings.Contains(plain, "lint (3.9) <"+jobPage+">") || !strings.Contains(plain, "approximate") {
+	if strings.ContainsAny(plain, "`*\\") || !strings.Contains(plain, "lint (3.9) <"+jobPage+">") ||
+		!strings.Contains(plain, "approximate") || strings.Contains(plain, "From the log") {
 		t.Errorf("as plain text:\n%s", plain)
 	}
 }

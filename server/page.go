@@ -2,6 +2,7 @@ package server
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/safetext"
@@ -36,6 +37,15 @@ func (p *page) add(paragraph string) {
 	if paragraph != "" {
 		p.paragraphs = append(p.paragraphs, paragraph)
 	}
+}
+
+// addLines appends safe lines as one paragraph, which takes less of a small popup than one for each.
+func (p *page) addLines(lines ...string) {
+	lineBreak := "\n"
+	if p.markdown {
+		lineBreak = "  \n"
+	}
+	p.add(strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), lineBreak))
 }
 
 // text is a phrase for use inside a line.
