@@ -72,8 +72,8 @@ func (p *goTestParser) line(out *output, l *Line) verdict {
 func (p *goTestParser) marker(out *output, l *Line) bool {
 	text := l.Text
 	// A test that prints no line ending leaves its verdict in the middle of a line.
-	if i := strings.Index(text, "--- FAIL: "); i > 0 {
-		text = text[i:]
+	if strings.HasSuffix(text, "s)") {
+		text = text[max(strings.Index(text, "--- FAIL: "), 0):]
 	}
 	if !startsWith(text, "=== ", "--- ", "FAIL", "ok  ", "DONE ") {
 		return false

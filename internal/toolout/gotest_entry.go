@@ -22,8 +22,9 @@ const maxGoEntryLines = 2 * MaxExcerptLines
 type goEntry struct {
 	place Place
 	text  string
-	// lines has the entry's first line and those under it.
+	// lines has the entry's first line and those under it. first is its room while there is only one.
 	lines  []goLine
+	first  [1]goLine
 	indent int
 	// weight is how much it reads like the failure.
 	weight int
@@ -47,6 +48,7 @@ func newGoEntry(place Place, text string, l *Line) *goEntry {
 	if len(l.Raw) > MaxMessageBytes {
 		e.place, e.text = place.clipped(), Clip(text, MaxMessageBytes)
 	}
+	e.lines = e.first[:0]
 	e.keep(l)
 	return e
 }

@@ -1,6 +1,7 @@
 package toolout
 
 import (
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -122,14 +123,20 @@ func readNumbers(list string, into ...*int) bool {
 }
 
 func cutNumber(text string) (n int, rest string) {
-	rest = strings.TrimLeft(text, "0123456789")
-	return number(text[:len(text)-len(rest)]), rest
+	end := 0
+	for end < len(text) && isDigit(text[end]) {
+		end++
+	}
+	return number(text[:end]), text[end:]
 }
 
 // number reads digits that a pattern matched. None, or too many, is 0: not given.
 func number(digits string) int {
-	n, err := strconv.ParseInt(digits, 10, 32)
-	if err != nil {
+	if digits == "" {
+		return 0
+	}
+	n, err := strconv.Atoi(digits)
+	if err != nil || n > math.MaxInt32 {
 		return 0
 	}
 	return int(n)
@@ -140,7 +147,9 @@ func placeAt(path, line, column string) Place {
 	return Place{Path: path, Span: ci.Span{Line: number(line), Column: number(column)}}
 }
 
-func baseName(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
+func baseName(path string) string {
+	return path[max(strings.LastIndexByte(path, '/'), strings.LastIndexByte(path, '\\'))+1:]
+}
 
 // hasExtension reports whether path ends in one of the extensions, which include their dot.
 func hasExtension(path string, extensions ...string) bool {

@@ -97,9 +97,14 @@ func (o *output) emitLine(l *Line, r Report) *Report {
 
 func newLine(number int, text []byte, cut bool) Line {
 	l := Line{Number: number, Raw: string(text), Cut: cut}
-	l.Text = strings.TrimLeft(l.Raw, " \t")
-	l.Indent = len(l.Raw) - len(l.Text)
-	l.Text = strings.TrimRight(l.Text, " \t")
+	end := len(text)
+	for l.Indent < end && (text[l.Indent] == ' ' || text[l.Indent] == '\t') {
+		l.Indent++
+	}
+	for end > l.Indent && (text[end-1] == ' ' || text[end-1] == '\t') {
+		end--
+	}
+	l.Text = l.Raw[l.Indent:end]
 	l.opening, l.rest, _ = parsePlace(l.Text)
 	return l
 }
