@@ -38,7 +38,7 @@ type Client struct {
 	ended chan struct{}
 
 	writing sync.Mutex
-	input   io.WriteCloser
+	input   io.Writer
 
 	mu      sync.Mutex
 	lastID  int
@@ -132,16 +132,6 @@ func (c *Client) Stop(ctx context.Context) error {
 		c.Kill()
 		return err
 	}
-	return c.awaitExit(ctx)
-}
-
-// Abandon closes the server's input with no shutdown, as a dying editor does, and waits for it to exit.
-func (c *Client) Abandon(ctx context.Context) error {
-	_ = c.input.Close()
-	return c.awaitExit(ctx)
-}
-
-func (c *Client) awaitExit(ctx context.Context) error {
 	select {
 	case <-c.ended:
 		return c.process.Wait()
@@ -204,14 +194,9 @@ func (c *Client) write(m message) error {
 	if err != nil {
 		return err
 	}
-	return c.SendRaw(body)
-}
-
-// SendRaw frames and sends a body as it is, valid or not.
-func (c *Client) SendRaw(body []byte) error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	_, err := fmt.Fprintf(c.input, "Content-Length: %d\r\n\r\n%s", len(body), body)
+	_, err = fmt.Fprintf(c.input, "Content-Length: %d\r\n\r\n%s", len(body), body)
 	return err
 }
 
