@@ -2,8 +2,6 @@ package ghreplay
 
 import (
 	"cmp"
-	"io"
-	"strings"
 	"time"
 )
 
@@ -27,9 +25,8 @@ type Job struct {
 	Annotations []Annotation
 	// Summary is what another app says of its check.
 	Summary string
-	// Log stands in for the log that the steps would yield. OpenLog does so for a log too large to hold.
-	Log     string
-	OpenLog func() io.Reader `yaml:"-"`
+	// Log stands in for the log that the steps would yield.
+	Log string
 	// Expired makes the log answer 410.
 	Expired bool
 
@@ -110,11 +107,4 @@ func (j *Job) annotations() []Annotation {
 		return nil
 	}
 	return j.played.annotations
-}
-
-func (j *Job) openLog() io.Reader {
-	if j.OpenLog != nil {
-		return j.OpenLog()
-	}
-	return strings.NewReader(cmp.Or(j.Log, j.played.log))
 }

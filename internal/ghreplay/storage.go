@@ -2,6 +2,7 @@ package ghreplay
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -57,7 +58,7 @@ func (s *Server) download(r *http.Request) reply {
 	kind, id, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	for _, repo := range s.repos {
 		if job, ok := repo.job(id); ok && kind == "logs" && job.Status == "" {
-			return reply{status: http.StatusOK, header: map[string]string{"Content-Type": "text/plain"}, stream: job.openLog()}
+			return reply{status: http.StatusOK, header: map[string]string{"Content-Type": "text/plain"}, stream: strings.NewReader(cmp.Or(job.Log, job.played.log))}
 		}
 		if artifact, ok := repo.artifact(id); ok && kind == "artifacts" {
 			return reply{status: http.StatusOK, header: map[string]string{"Content-Type": "application/zip"}, stream: bytes.NewReader(artifact.Zip)}
