@@ -96,11 +96,10 @@ func (s shape) steps(commands []string) []ghreplay.Step {
 	}
 	steps := []ghreplay.Step{{Run: "pytest -v", Output: noise.String()}}
 	for some := range slices.Chunk(commands, 9) {
-		step := ghreplay.Step{Run: fmt.Sprintf("ruff check --output-format github part%d", len(steps)), Output: strings.Join(some, ""), Always: true}
-		if strings.HasPrefix(some[0], "::error") {
-			step.Exit = 1
-		}
-		steps = append(steps, step)
+		steps = append(steps, ghreplay.Step{Run: fmt.Sprintf("ruff check --output-format github part%d", len(steps)), Output: strings.Join(some, "")})
+	}
+	if last := &steps[len(steps)-1]; strings.HasPrefix(last.Output, "::error") {
+		last.Exit = 1
 	}
 	return steps
 }
