@@ -147,7 +147,7 @@ func (f *Framer) untagged(l *Line) {
 		}
 	}
 	// A terminal's copy of a log may have spaces at each line's end.
-	switch text := bytes.TrimRight(l.Text, " \t"); {
+	switch text := trimRight(l.Text, ' ', '\t'); {
 	case string(text) == "Post job cleanup.", string(text) == "Cleaning up orphan processes":
 		f.begin(Step{Post: true, FirstLine: l.Number, StartedAt: l.time()}, f.stamp)
 		f.sink.Begin(len(f.job.Steps)-1, "")

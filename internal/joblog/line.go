@@ -4,7 +4,6 @@ package joblog
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"io"
 	"time"
@@ -74,7 +73,7 @@ func (r *Reader) piece() (text []byte, more bool, err error) {
 	case r.midLine:
 		return text, true, nil
 	case err == nil, errors.Is(err, io.EOF) && len(text) > 0:
-		return bytes.TrimRight(text, "\r\n"), false, nil
+		return trimRight(text, '\r', '\n'), false, nil
 	default:
 		return nil, false, err
 	}
@@ -109,6 +108,14 @@ func cutStamp(line []byte) (stamp, text []byte) {
 		return nil, line
 	}
 	return line[:end+1], trimByteOrderMark(line[min(end+2, len(line)):])
+}
+
+// trimRight is bytes.TrimRight without the set that it builds at each call.
+func trimRight(text []byte, a, b byte) []byte {
+	for len(text) > 0 && (text[len(text)-1] == a || text[len(text)-1] == b) {
+		text = text[:len(text)-1]
+	}
+	return text
 }
 
 func hasPrefix(text []byte, prefix string) bool {

@@ -18,7 +18,7 @@ type cargoWorkspace struct {
 func (w *cargoWorkspace) follow(l *Line) {
 	if strings.HasPrefix(l.Text, "Finished ") {
 		w.finished = true
-	} else if m := cargoCrate.FindStringSubmatch(l.Text); m != nil {
+	} else if m := matchIf(strings.HasSuffix(l.Text, ")"), cargoCrate, l.Text); m != nil {
 		// Within one build, a crate under the folder of an earlier one is a member of its workspace.
 		if w.finished || w.dir == "" || !startsWith(m[1], w.dir+"/", w.dir+`\`) {
 			w.dir = Clip(m[1], maxPathBytes)

@@ -154,7 +154,8 @@ func baseName(path string) string {
 // hasExtension reports whether path ends in one of the extensions, which include their dot.
 func hasExtension(path string, extensions ...string) bool {
 	for _, extension := range extensions {
-		if strings.HasSuffix(path, extension) {
+		// Most differ in their last byte, which is compared with no call.
+		if path != "" && path[len(path)-1] == extension[len(extension)-1] && strings.HasSuffix(path, extension) {
 			return true
 		}
 	}

@@ -28,7 +28,7 @@ func (p *mypyParser) line(out *output, l *Line) verdict {
 	if !ok {
 		return p.follow(l)
 	}
-	m := mypyMessage.FindStringSubmatch(rest)
+	m := matchIf(strings.Contains(rest, ": "), mypyMessage, rest)
 	if m == nil {
 		p.report = nil
 		return pass

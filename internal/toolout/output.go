@@ -37,6 +37,7 @@ type output struct {
 	open   []int
 	recent [lookBehind]pastLine
 	count  int
+	flood  flood
 }
 
 type pastLine struct {
@@ -76,7 +77,7 @@ func (o *output) emit(r Report) *Report {
 	if r.Test != nil {
 		r.Test.Name, r.Test.Suite = Clip(r.Test.Name, MaxMessageBytes), Clip(r.Test.Suite, maxPathBytes)
 	}
-	o.scanner.keep(&r)
+	o.noteOutcome(&r, o.scanner.keep(&r))
 	return &r
 }
 
@@ -112,13 +113,14 @@ func newLine(number int, text []byte, cut bool) Line {
 func (o *output) add(number int, text []byte, cut bool) {
 	s := o.scanner
 	trimmed := bytes.TrimSpace(text)
-	started := s.filter.match(trimmed)
-	if len(o.open) > 0 || started != (formatSet{}) || pathEnd(trimmed) > 0 {
-		s.current = newLine(number, text, cut)
-		if s.current.opening.Path != "" {
-			started.union(s.filter.atPlace)
+	if end := pathEnd(trimmed); !o.isSurplus(trimmed, end) {
+		if started := s.filter.match(trimmed); len(o.open) > 0 || started != (formatSet{}) || end > 0 {
+			s.current = newLine(number, text, cut)
+			if s.current.opening.Path != "" {
+				started.union(s.filter.atPlace)
+			}
+			o.offer(&s.current, started)
 		}
-		o.offer(&s.current, started)
 	}
 	past := &o.recent[o.count%lookBehind]
 	past.number, past.text = number, append(past.text[:0], text[:min(len(text), maxBehindBytes)]...)

@@ -35,7 +35,7 @@ type Scanner struct {
 	reports        []*Report
 	seen           map[uint64]struct{}
 	seed           maphash.Seed
-	errors, others int
+	errors, others allowance
 	fixBytes       int
 	overflowed     bool
 	problems       []string
@@ -45,6 +45,8 @@ type Scanner struct {
 func NewScanner() *Scanner {
 	s := &Scanner{filter: sharedPrefilter(), formats: formats, seen: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
 	s.plain = s.newOutput("")
+	s.errors.renew()
+	s.others.renew()
 	return s
 }
 
@@ -52,12 +54,14 @@ func NewScanner() *Scanner {
 func (s *Scanner) Begin(step int, script string) {
 	s.endStep()
 	s.step, s.script = step, script
+	s.errors.renew()
+	s.others.renew()
 	s.plain, s.prefixed = s.newOutput(""), nil
 }
 
 // Add reads a line that has no timestamp or colours, and does not keep it. cut says that the line was longer.
 func (s *Scanner) Add(number int, text []byte, cut bool) {
-	if s.overflowed && s.errors == MaxReports {
+	if s.overflowed && s.errors.spent() {
 		return
 	}
 	prefix, text := cutPrefix(text)
@@ -72,7 +76,7 @@ func (s *Scanner) Finish() (reports []Report, problems []string) {
 	}
 	slices.SortStableFunc(reports, func(a, b Report) int { return cmp.Compare(a.LogLine, b.LogLine) })
 	if s.overflowed {
-		s.problems = append(s.problems, fmt.Sprintf("The log has more than %d findings of one level; the later ones are left out.", MaxReports))
+		s.problems = append(s.problems, fmt.Sprintf("The log has more than %d findings of one level; some later ones are left out.", MaxReports))
 	}
 	return reports, s.problems
 }
@@ -105,7 +109,7 @@ func (s *Scanner) outputFor(p prefix) *output {
 }
 
 // keep stores a report unless it is a repeat or one too many.
-func (s *Scanner) keep(r *Report) {
+func (s *Scanner) keep(r *Report) (kept bool) {
 	count := &s.others
 	if r.Severity == ci.Error && !r.IfFailed {
 		count = &s.errors
@@ -117,15 +121,16 @@ func (s *Scanner) keep(r *Report) {
 	copy(key.frames[:], r.Frames)
 	hash := maphash.Comparable(s.seed, key)
 	if _, repeat := s.seen[hash]; repeat {
-		return
+		return false
 	}
-	if *count == MaxReports {
+	if count.spent() {
 		s.overflowed = true
-		return
+		return false
 	}
-	*count++
+	count.used++
 	s.seen[hash] = struct{}{}
 	s.reports = append(s.reports, r)
+	return true
 }
 
 // identity is what two printings of one report share.
