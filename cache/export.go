@@ -41,12 +41,10 @@ func (s *Store) Export(key, fileName string, write func(io.Writer) error) (strin
 }
 
 func safeFileName(name string) string {
-	safe := strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("._-", r) {
-			return r
-		}
-		return '-'
-	}, name)
+	parts := strings.FieldsFunc(name, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '.' && r != '_'
+	})
+	safe := strings.ReplaceAll(strings.Join(parts, "-"), "-.", ".")
 	// The end holds the extension.
 	safe = strings.ToValidUTF8(safe[max(0, len(safe)-maxExportName):], "")
 	safe = strings.Trim(safe, ".-")

@@ -191,8 +191,8 @@ func TestExportIsAPlainFileWithASafeName(t *testing.T) {
 	s := Open(t.TempDir())
 	for given, want := range map[string]string{
 		"test.log":                        "test.log",
-		"../../ruff (3.9).log":            "ruff--3.9-.log",
-		"é\x1b[2J\\:.log":                 "é--2J--.log",
+		"../../ruff (3.9).log":            "ruff-3.9.log",
+		"é\x1b[2J\\:.log":                 "é-2J.log",
 		"..":                              "_",
 		"COM1.log":                        "_COM1.log",
 		strings.Repeat("é", 200) + ".txt": strings.Repeat("é", 58) + ".txt",

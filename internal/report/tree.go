@@ -128,7 +128,7 @@ func (r *refresh) withTexts(ctx context.Context, at tree, found []ci.Finding) {
 		if !finding.Unplaced {
 			finding.Text = keyOf(finding.Path)
 			// A place in a workflow was worked out from the text that we hold, whichever that is.
-			finding.Approximate = exact[finding.Path] == nil && !finding.OnWorkflow
+			finding.Approximate = finding.Approximate || exact[finding.Path] == nil && !finding.OnWorkflow
 		}
 	}
 }

@@ -1,0 +1,76 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/ci-lsp/ci-lsp/cache"
+	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/filter"
+	"github.com/ci-lsp/ci-lsp/internal/patch"
+)
+
+// The fixture is what a user of format 1 has on disk. It is never made anew: a later format adds its own.
+func TestFormat1OpensWhole(t *testing.T) {
+	s := play(t, "branch fix\npush\nbreak reset")
+	store := cache.Open("")
+	if err := os.CopyFS(store.Dir(), os.DirFS("testdata/format1")); err != nil {
+		t.Fatal(err)
+	}
+	snapshot := s.refresh(Options{})
+	if snapshot.State != ci.Failed || !snapshot.Stale || snapshot.Target.PullRequest != 7 || len(snapshot.Findings) != 3 {
+		t.Fatalf("the snapshot opened as %+v", snapshot)
+	}
+
+	t.Run("every stored field", func(t *testing.T) {
+		stored, _ := store.Get("github.com/acme/widgets/branch/fix/fix#0/snapshot")
+		opened, _ := json.Marshal(s.reporter.last)
+		var want, got any
+		if err := json.Unmarshal(stored, &want); err != nil {
+			t.Fatal(err)
+		}
+		_ = json.Unmarshal(opened, &got)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Error(diff)
+		}
+	})
+	byTool := map[string]*ci.Finding{}
+	for index, finding := range snapshot.Findings {
+		byTool[finding.Tool] = &snapshot.Findings[index]
+	}
+	t.Run("tested text and fix", func(t *testing.T) {
+		finding := byTool["black"]
+		if !patch.Verify(finding.Fix, snapshot.Texts[finding.Text]) {
+			t.Errorf("the fix %+v does not fit the text %q", finding.Fix, snapshot.Texts[finding.Text])
+		}
+	})
+	t.Run("log", func(t *testing.T) {
+		job, _ := snapshot.Job(byTool["pytest"].Jobs[0])
+		var log strings.Builder
+		err := s.reporter.ReadLog(t.Context(), snapshot, job, func(stream io.Reader) error { _, err := io.Copy(&log, stream); return err })
+		if err != nil || !strings.Contains(log.String(), "E       assert 2 == 3") {
+			t.Errorf("%v:\n%s", err, &log)
+		}
+	})
+	t.Run("flaky tests", func(t *testing.T) {
+		var tests map[string]time.Time
+		one := refresh{place: place{Target: snapshot.Target}}
+		if s.reporter.getJSON(one.flakyKey("fix"), &tests); tests[testKey(*byTool["pytest"])].IsZero() {
+			t.Errorf("remembered: %v", tests)
+		}
+	})
+	t.Run("dismissals", func(t *testing.T) {
+		hidden := filter.Filter{Dismissals: filter.OpenDismissals(store, "/home/me/widgets")}.For(snapshot)
+		for tool, finding := range byTool {
+			if got := hidden(finding, finding.Path); got != (tool == "ruff") {
+				t.Errorf("the finding of %s is hidden: %v", tool, got)
+			}
+		}
+	})
+}
