@@ -1,0 +1,120 @@
+--- A second Neovim, which starts up and takes keys as a user's does. It is the one under test.
+
+local PATIENCE_MS = 90000
+
+---@class test.Editor
+---@field private job integer
+local Editor = {}
+Editor.__index = Editor
+
+--- Records what would otherwise need a person or a browser.
+local STAND_INS = [[
+  vim.g.notified, vim.g.opened = {}, {}
+  vim.notify = function(message) vim.g.notified = vim.list_extend(vim.g.notified, { message }) end
+  vim.ui.open = function(url) vim.g.opened = vim.list_extend(vim.g.opened, { url }) return {} end
+]]
+
+---@class test.Start
+---@field init? string The user's init.lua, by default the manual's lines for the plugin.
+---@field file? string
+---@field cwd? string
+
+---Installs the plugin with the manual's commands, as if this repository were ~/src/ci-lsp.
+---@param env table<string, string>
+local function install_plugin(env)
+  vim.fn.mkdir(env.HOME .. "/src", "p")
+  if vim.uv.fs_symlink(vim.fs.normalize(vim.fn.getcwd() .. "/../.."), env.HOME .. "/src/ci-lsp") then
+    local result = vim.system({ "sh", "-ec", vim.env.PLUGIN_INSTALL }, { env = env }):wait()
+    assert(result.code == 0, result.stderr)
+  end
+end
+
+---@param stage test.Stage
+---@param start test.Start
+---@return test.Editor
+function Editor.start(stage, start)
+  local env = vim.tbl_extend("force", { TMPDIR = vim.env.TMPDIR }, stage.env)
+  local init = start.init or vim.env.PLUGIN_CONFIG
+  if init:find('require("ci-lsp")', 1, true) then
+    install_plugin(env)
+  end
+  vim.fn.mkdir(env.XDG_CONFIG_HOME .. "/nvim", "p")
+  vim.fn.writefile(vim.split(STAND_INS .. init, "\n"), env.XDG_CONFIG_HOME .. "/nvim/init.lua")
+  local job = vim.fn.jobstart(
+    { vim.v.progpath, "--embed", "--headless", "-n", "-i", "NONE", start.file },
+    { rpc = true, cwd = start.cwd or stage.root, env = env, clear_env = true }
+  )
+  return setmetatable({ job = job }, Editor)
+end
+
+---Calls a function inside the editor. It cannot use the variables around it.
+---@param fn function
+---@return any
+function Editor:eval(fn, ...)
+  local call = "local code, args = ...; return loadstring(vim.base64.decode(code))(unpack(args))"
+  local result = vim.rpcrequest(self.job, "nvim_exec_lua", call, { vim.base64.encode(string.dump(fn)), { ... } })
+  if result ~= vim.NIL then
+    return result
+  end
+end
+
+---@param keys string
+function Editor:type(keys)
+  vim.rpcrequest(self.job, "nvim_input", keys)
+end
+
+---@param command string
+function Editor:run(command)
+  vim.rpcrequest(self.job, "nvim_command", command)
+end
+
+---@param self test.Editor
+---@param wanted any
+---@param is_met fun(got: any): boolean
+---@param fn function
+local function await(self, wanted, is_met, fn, ...)
+  local deadline = vim.uv.hrtime() + PATIENCE_MS * 1e6
+  local got = self:eval(fn, ...)
+  while not is_met(got) do
+    if vim.uv.hrtime() > deadline then
+      local said = self:eval(function()
+        return table.concat(vim.g.notified, "\n") .. vim.fn.execute("messages")
+      end)
+      error(("wanted %s\ngot %s\nthe editor said: %s"):format(vim.inspect(wanted), vim.inspect(got), said))
+    end
+    vim.wait(20)
+    got = self:eval(fn, ...)
+  end
+end
+
+---Waits until a function, called inside the editor, returns the wanted value.
+---@param wanted any
+---@param fn function
+function Editor:await(wanted, fn, ...)
+  await(self, wanted, function(got)
+    return vim.deep_equal(got, wanted)
+  end, fn, ...)
+end
+
+---Waits until a function, called inside the editor, returns a text that holds all the parts.
+---@param parts string[]
+---@param fn function
+function Editor:await_text(parts, fn, ...)
+  await(self, parts, function(got)
+    return vim.iter(parts):all(function(part)
+      return (got or ""):find(part, 1, true) ~= nil
+    end)
+  end, fn, ...)
+end
+
+---Quits, and fails if the editor has shown an error meanwhile.
+function Editor:close()
+  local shown = self:eval(function()
+    return vim.fn.execute("messages")
+  end)
+  vim.rpcnotify(self.job, "nvim_command", "qall!")
+  vim.fn.jobwait({ self.job }, PATIENCE_MS)
+  assert(not shown:find("stack traceback") and not shown:find("E%d+:"), shown)
+end
+
+return Editor

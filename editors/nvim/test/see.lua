@@ -1,0 +1,84 @@
+--- What a user can see. These run inside the editor under test: pass them to await().
+local M = {}
+
+---CI's diagnostics as "path:line:column severity", sorted.
+---@param path? string Only this file's.
+---@return string[]
+function M.findings(path)
+  local found = {}
+  for _, diagnostic in ipairs(vim.diagnostic.get()) do
+    local name = vim.fn.fnamemodify(vim.api.nvim_buf_get_name(diagnostic.bufnr), ":.")
+    if vim.startswith(diagnostic.source, "CI") and name == (path or name) then
+      local severity = vim.diagnostic.severity[diagnostic.severity]
+      table.insert(found, ("%s:%d:%d %s"):format(name, diagnostic.lnum + 1, diagnostic.col + 1, severity))
+    end
+  end
+  table.sort(found)
+  return found
+end
+
+---All that the widgets scenario's pull request has, as findings() gives it.
+M.widgets_findings = {
+  "AUTHORS:2:1 ERROR",
+  "tests/test_cart.py:6:5 ERROR",
+  "widgets/cart.py:12:9 ERROR",
+  "widgets/cart.py:3:8 ERROR",
+  "widgets/tax.py:1:8 ERROR",
+}
+
+---Each diagnostic of the current buffer as "source: message".
+---@return string
+function M.messages()
+  return vim
+    .iter(vim.diagnostic.get(0))
+    :map(function(diagnostic)
+      return diagnostic.source .. ": " .. diagnostic.message
+    end)
+    :join("\n")
+end
+
+---@return string?
+function M.floating_window()
+  for _, window in ipairs(vim.api.nvim_list_wins()) do
+    if vim.api.nvim_win_get_config(window).relative ~= "" then
+      return table.concat(vim.api.nvim_buf_get_lines(vim.api.nvim_win_get_buf(window), 0, -1, false), "\n")
+    end
+  end
+end
+
+---@return string
+function M.current_line()
+  return vim.api.nvim_get_current_line()
+end
+
+---@return string
+function M.buffer()
+  return table.concat(vim.api.nvim_buf_get_lines(0, 0, -1, false), "\n")
+end
+
+---The first entries of the quickfix list, as "path:line:column text".
+---@param count integer
+---@return string[]
+function M.quickfix(count)
+  return vim.tbl_map(function(item)
+    local name = vim.fn.fnamemodify(vim.api.nvim_buf_get_name(item.bufnr), ":.")
+    return ("%s:%d:%d %s"):format(name, item.lnum, item.col, item.text)
+  end, vim.list_slice(vim.fn.getqflist(), 1, count))
+end
+
+---@return string
+function M.statusline()
+  return require("ci-lsp").statusline()
+end
+
+---@return string
+function M.notifications()
+  return table.concat(vim.g.notified, "\n")
+end
+
+---@return string
+function M.opened_urls()
+  return table.concat(vim.g.opened, "\n")
+end
+
+return M

@@ -1,0 +1,76 @@
+import { execFile, spawn } from "node:child_process";
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { promisify } from "node:util";
+import { ended, given, type Stage } from "./stage";
+
+const quietSettings = {
+  "telemetry.telemetryLevel": "off",
+  "update.mode": "none",
+  "extensions.autoCheckUpdates": false,
+  "chat.disableAIFeatures": true,
+  "typescript.disableAutomaticTypeAcquisition": true,
+  "git.enabled": false,
+  "files.autoSave": "off",
+  "workbench.startupEditor": "none",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "workbench.colorTheme": "Dark Modern",
+  "editor.minimap.enabled": false,
+  "editor.quickSuggestions": { other: "off" },
+  "problems.showCurrentInStatus": false,
+};
+
+export interface CodeServerOptions {
+  /** The user's settings. */
+  settings?: Record<string, unknown>;
+  /** Variables of the stage to leave out. */
+  without?: string[];
+  asksForTrust?: boolean;
+}
+
+/** Starts VS Code's server with the packaged extension, in the stage's home folder. */
+export async function startCodeServer(stage: Stage, options: CodeServerOptions) {
+  const data = join(stage.work, "vscode");
+  await mkdir(join(data, "User"), { recursive: true });
+  await writeFile(
+    join(data, "User", "settings.json"),
+    JSON.stringify({ ...quietSettings, ...options.settings }),
+  );
+
+  const variables = Object.entries(stage.env).filter(([name]) => !options.without?.includes(name));
+  const env = { ...Object.fromEntries(variables), EXTENSIONS_GALLERY: "{}" };
+  const flags = [
+    `--config=${join(data, "config.yaml")}`,
+    `--user-data-dir=${data}`,
+    `--extensions-dir=${join(data, "extensions")}`,
+    "--disable-telemetry",
+    "--disable-update-check",
+  ];
+  await promisify(execFile)(given("CODE_SERVER"), [...flags, "--install-extension", given("VSIX")], { env });
+
+  flags.push("--auth=none", "--bind-addr=127.0.0.1:0", "--disable-proxy");
+  if (!options.asksForTrust) {
+    flags.push("--disable-workspace-trust");
+  }
+  // In a process group of its own, so that the extension host and ci-lsp end with it.
+  const child = spawn(given("CODE_SERVER"), flags, {
+    env,
+    detached: true,
+    stdio: ["ignore", "pipe", "ignore"],
+  });
+  const close = async () => {
+    if (child.pid !== undefined && child.exitCode === null) {
+      process.kill(-child.pid, "SIGKILL");
+    }
+    await ended(child);
+  };
+  for await (const line of createInterface(child.stdout)) {
+    const url = /listening on (http:\/\/127\.0\.0\.1:\d+)/.exec(line)?.[1];
+    if (url) {
+      child.stdout.resume();
+      return { url, close };
+    }
+  }
+  throw new Error("code-server ended before it listened");
+}

@@ -1,0 +1,170 @@
+// The packaged extension, in real VS Code, against the real server and the loopback GitHub.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { given, type Stage } from "./stage";
+import { inVsCode, type Workbench } from "./workbench";
+
+const widgets = given("SCENARIO_WIDGETS");
+
+/** Starting VS Code is slow, so these share one window. Each leaves it as the next expects. */
+const journey: Record<string, (vs: Workbench, stage: Stage) => Promise<void>> = {
+  async "the status bar and Problems show CI with no file open"(vs) {
+    await vs.see(vs.statusBar, "CI failed: 5 errors");
+    await vs.run("View: Focus Problems (Errors, Warnings, Infos)");
+    await vs.see(vs.problems, "assert 1100 == 900", "[Ln 6, Col 5]");
+    await vs.see(vs.problems, "`math` imported but unused", "F401", "[Ln 3, Col 8]");
+    await vs.see(vs.problems, "`os` imported but unused (inherited)");
+  },
+
+  async "the status bar opens the tree, and a finding its line"(vs) {
+    await vs.statusBar.getByText("CI failed").click();
+    await vs.see(vs.tree, "Test", "2 of 2 jobs failed");
+    await vs.see(vs.tree, "`os` imported but unused", "tax.py:1", "inherited");
+    await vs.tree.getByText("`math` imported but unused").click();
+    await vs.see(vs.editor, "A shopping cart");
+    await vs.see(vs.statusBar, "Ln 3, Col 8");
+  },
+
+  async "hover has the rule and the job"(vs) {
+    await vs.run("Show or Focus Hover");
+    await vs.see(vs.hover, "F401", "Lint", "#246");
+    await vs.hover.locator('a[data-href^="https://docs.astral.sh/ruff/"]').first().waitFor();
+    if (process.env.CI_LSP_SCREENSHOT) {
+      await vs.page.screenshot({ path: process.env.CI_LSP_SCREENSHOT });
+    }
+    await vs.page.keyboard.press("Escape");
+  },
+
+  async "findings follow typing"(vs) {
+    await vs.open("widgets/cart.py", 2);
+    await vs.page.keyboard.type("import sys\n");
+    await vs.see(vs.problems, "`math` imported but unused", "[Ln 4, Col 8]");
+    await vs.see(vs.tree, "`math` imported but unused", "cart.py:4");
+  },
+
+  async "the formatter's fix applies"(vs) {
+    await vs.open("widgets/cart.py", 13, 9);
+    await vs.run("Quick Fix...");
+    await vs.see(vs.page.locator(".action-widget .monaco-list-row.focused"), "Apply");
+    await vs.page.keyboard.press("Enter");
+    await vs.see(vs.editor, "self.prices.append(cents)");
+    await vs.run("File: Revert File");
+    await vs.see(vs.problems, "`math` imported but unused", "[Ln 3, Col 8]");
+  },
+
+  async "a dismissed finding is counted, and comes back"(vs) {
+    await vs.open("widgets/cart.py", 3);
+    await vs.run("CI: Dismiss Until the Next Run");
+    await vs.see(vs.statusBar, "CI failed: 4 errors (1 hidden)");
+    await vs.seeNo(vs.problems, "`math` imported");
+    await vs.run("CI: Toggle Hidden Findings");
+    await vs.see(vs.problems, "`math` imported");
+    await vs.run("CI: Toggle Hidden Findings");
+    await vs.seeNo(vs.problems, "`math` imported");
+    await vs.run("CI: Restore Dismissed Findings");
+    await vs.see(vs.problems, "`math` imported");
+  },
+
+  async "the log opens from the palette and from the tree"(vs) {
+    await vs.run("CI: Open Log");
+    await vs.see(vs.editor, "ruff check --output-format github");
+    const job = vs.tree.filter({ hasText: "pytest (3.12)" });
+    await job.hover();
+    await job.getByRole("button", { name: "Open Log" }).click();
+    await vs.see(vs.editor, "assert 1100 == 900");
+  },
+
+  async "a re-run from the tree asks for that run alone"(vs, stage) {
+    const job = vs.tree.filter({ hasText: "pytest (3.12)" });
+    await job.hover();
+    await job.getByRole("button", { name: "Re-run Failed Jobs" }).click();
+    await vs.see(vs.notifications, "Re-running the failed jobs of Test.");
+    const requests = await stage.play("");
+    assert.equal(requests.filter((request) => request.startsWith("POST ")).length, 1);
+  },
+
+  async "a lost connection is stale, and a refresh takes a new run in"(vs, stage) {
+    await stage.play("break status=503");
+    await vs.run("CI: Refresh");
+    await vs.see(vs.statusBar, /CI .*\(stale\)/);
+    await stage.play("mend\ndo @all-pass");
+    await vs.run("CI: Refresh");
+    await vs.see(vs.statusBar, /CI passed(?! \()/);
+    await vs.see(vs.page.locator(".markers-panel"), "No problems have been detected");
+  },
+
+  async "CI's copy is hidden while TypeScript's own stands"(vs, stage) {
+    await stage.play(`write price.ts
+  type Price = number;
+  export const price: Price = "free";
+commit Add the price
+push
+fail types command=tsc
+  price.ts(2,14): error TS2322: Type 'string' is not assignable to type 'number'.
+`);
+    await vs.run("CI: Refresh");
+    await vs.see(vs.problems, "TS2322");
+    await vs.open("price.ts", 1, 20);
+    await vs.see(vs.statusBar, /CI failed: 1 error \(.*1 double\)/);
+    await vs.seeNo(vs.problems, "TS2322");
+    await vs.see(vs.problems, "ts(2322)");
+
+    await vs.page.keyboard.insertText(" | string");
+    await vs.see(vs.problems, "TS2322");
+    await vs.seeNo(vs.statusBar, "double");
+  },
+};
+
+test("a pull request, from red to green", (t) =>
+  inVsCode({ scenario: widgets }, async (vs, stage) => {
+    for (const [name, step] of Object.entries(journey)) {
+      await step(vs, stage).catch((cause: unknown) => {
+        throw new Error(name, { cause });
+      });
+      t.diagnostic(name);
+    }
+  }));
+
+test("3 new errors come before 5,000 inherited warnings", () =>
+  inVsCode({ scenario: given("SCENARIO_MONOREPO") }, async (vs) => {
+    await vs.see(vs.statusBar, "CI failed: 3 errors, 5,000 warnings");
+    await vs.statusBar.getByText("CI failed").click();
+    await vs.run("View: Focus Problems (Errors, Warnings, Infos)");
+    await vs.see(vs.problems, "is deprecated (inherited)");
+    const errors = ["warehouse", "webhooks", "workers"].flatMap((name) => [name, `${name}_queue`]);
+    await vs.seeFirst(vs.problems, ...errors);
+    await vs.seeFirst(vs.tree, "3 of 300 jobs failed", ...errors, "297 passed jobs");
+  }));
+
+test("an unknown folder must be trusted, cannot choose the program, and is offered the sign-in", () =>
+  inVsCode(
+    {
+      scenario: widgets,
+      asksForTrust: true,
+      without: ["GH_TOKEN"],
+      before: `private
+write .vscode/settings.json
+  {"ci-lsp.path": "$ROOT/no-such-program", "ci-lsp.apiUrl": "$API/chosen-by-the-workspace"}
+`,
+    },
+    async (vs, stage) => {
+      const asked = async () => (await stage.play("")).filter((request) => request.includes("acme/widgets"));
+      const trust = vs.page.getByRole("button", { name: "Yes, I trust the authors" });
+      await trust.waitFor();
+      assert.deepEqual(await asked(), []);
+      await trust.click();
+
+      await vs.see(vs.statusBar, "CI unknown", "Sign in for CI");
+      await vs.statusBar.getByText("CI unknown").click();
+      await vs.seeFirst(vs.tree, "Sign in to GitHub");
+      assert.equal(await vs.page.locator(".monaco-dialog-box").count(), 0);
+      assert.match((await asked()).join("\n"), /^(GET \/repos\/.*\n?)+$/);
+    },
+  ));
+
+test("a wrong path to the program is said once", () =>
+  inVsCode({ scenario: widgets, settings: { "ci-lsp.path": "/no/such/ci-lsp" } }, async (vs) => {
+    await vs.see(vs.statusBar, "CI server stopped");
+    await vs.see(vs.notifications, "Cannot run /no/such/ci-lsp");
+    assert.equal(await vs.notifications.count(), 1);
+  }));

@@ -1,0 +1,135 @@
+import { mkdtemp } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { chromium, type Locator, type Page } from "playwright-core";
+import { type CodeServerOptions, startCodeServer } from "./codeServer";
+import { given, type Stage, startStage } from "./stage";
+
+/** How long VS Code gets to show something. Only a failing test reaches it. */
+const patienceMs = 120_000;
+
+/** VS Code's window, in the words of a user. */
+export class Workbench {
+  constructor(readonly page: Page) {}
+
+  get statusBar(): Locator {
+    return this.page.locator(".part.statusbar");
+  }
+
+  get problems(): Locator {
+    return this.page.locator(".markers-panel .monaco-list-row");
+  }
+
+  get tree(): Locator {
+    return this.page.locator(".part.sidebar .customview-tree .monaco-list-row");
+  }
+
+  get editor(): Locator {
+    return this.page.locator(".editor-instance .view-lines");
+  }
+
+  get hover(): Locator {
+    return this.page.locator(".editor-instance .monaco-hover");
+  }
+
+  get notifications(): Locator {
+    return this.page.locator(".notification-toast");
+  }
+
+  /** Runs a command from the palette. */
+  async run(title: string): Promise<void> {
+    await this.pick(`>${title}`, title);
+  }
+
+  async open(path: string, line = 1, column = 1): Promise<void> {
+    const name = path.split("/").at(-1) ?? "";
+    await this.pick(`${path}:${line}:${column}`, name);
+    await this.see(this.page.locator(".tab.active"), name);
+    await this.see(this.statusBar, `Ln ${line}, Col ${column}`);
+  }
+
+  /** Waits for a part of the window to hold all the texts. */
+  async see(part: Locator, ...texts: (string | RegExp)[]): Promise<void> {
+    await texts
+      .reduce((found, hasText) => found.filter({ hasText }), part)
+      .first()
+      .waitFor();
+  }
+
+  async seeNo(part: Locator, text: string): Promise<void> {
+    await part.filter({ hasText: text }).first().waitFor({ state: "detached" });
+  }
+
+  /** Waits for a list to start with these rows. VS Code keeps rows in no order, but numbers them. */
+  async seeFirst(rows: Locator, ...texts: string[]): Promise<void> {
+    for (const [i, text] of texts.entries()) {
+      await this.see(rows.and(this.page.locator(`[data-index="${i}"]`)), text);
+    }
+  }
+
+  /** Tries again, since the quick pick closes whenever something else takes the focus. */
+  private async pick(query: string, label: string): Promise<void> {
+    const widget = this.page.locator(".quick-input-widget");
+    const row = widget.locator(".label-name").getByText(label, { exact: true }).first();
+    const deadline = Date.now() + patienceMs;
+    for (;;) {
+      try {
+        await this.page.keyboard.press("F1");
+        await widget.locator("input[type=text]").fill(query, { timeout: 5000 });
+        await row.click({ timeout: 10_000 });
+        return;
+      } catch (error) {
+        if (Date.now() > deadline) {
+          throw error;
+        }
+        await setTimeout(100);
+      }
+    }
+  }
+}
+
+interface Options extends CodeServerOptions {
+  scenario: string;
+  /** A script to play before VS Code starts. */
+  before?: string;
+}
+
+/** Opens a scenario's checkout in VS Code. A failure names a picture of the window. */
+export async function inVsCode(options: Options, body: (vs: Workbench, stage: Stage) => Promise<void>) {
+  await using cleanup = new Cleanup();
+  const stage = cleanup.add(await startStage(options.scenario));
+  await stage.play(options.before ?? "");
+  const { url } = cleanup.add(await startCodeServer(stage, options));
+  const browser = cleanup.add(await chromium.launch({ executablePath: given("CHROMIUM") }));
+  const page = await browser.newPage({ viewport: { width: 1360, height: 820 } });
+  page.setDefaultTimeout(patienceMs);
+  await page.context().route(
+    (address) => address.origin !== url,
+    (route) => route.abort(),
+  );
+  try {
+    await page.goto(`${url}/?folder=${encodeURIComponent(stage.root)}`);
+    await body(new Workbench(page), stage);
+  } catch (error) {
+    const path = join(await mkdtemp(join(tmpdir(), "ci-lsp-vscode-")), "failure.png");
+    await page.screenshot({ path });
+    console.log(`The window at the failure: ${path}`);
+    throw error;
+  }
+}
+
+class Cleanup {
+  private readonly opened: { close(): Promise<void> }[] = [];
+
+  add<T extends { close(): Promise<void> }>(thing: T): T {
+    this.opened.unshift(thing);
+    return thing;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const thing of this.opened) {
+      await thing.close();
+    }
+  }
+}
