@@ -20,9 +20,9 @@ func TestHelix(t *testing.T) {
 	editor.press("]d")
 	editor.await("`math` imported but unused")
 	editor.press("Space", "k")
-	editor.await("#246")
+	editor.await("pull request 246")
 	editor.press("Escape")
-	editor.awaitGone("#246")
+	editor.awaitGone("pull request 246")
 
 	editor.press("]d", "Space", "a")
 	editor.await("Apply")
@@ -46,7 +46,7 @@ func TestEmacs(t *testing.T) {
 	editor.press("M-x", "flymake-goto-next-error", "Enter")
 	editor.await("`math` imported but unused")
 	editor.press("M-x", "eldoc-doc-buffer", "Enter")
-	editor.await("#246")
+	editor.await("pull request 246")
 
 	editor.press("M-x", "flymake-goto-next-error", "Enter", "M-x", "eglot-code-actions", "Enter")
 	editor.await("Pick an action")

@@ -76,12 +76,12 @@ for name, init in pairs({ plain = vim.env.PLAIN_CONFIG, plugin = vim.env.PLUGIN_
   end)
 
   case("a file with no filetype is tracked", function(editor)
-    editor:run("edit AUTHORS")
+    editor:run("edit CREDITS")
     editor:await("", function()
       return vim.bo.filetype
     end)
     editor:type("ggOA new line.<Esc>")
-    editor:await({ "AUTHORS:3:1 ERROR" }, see.findings, "AUTHORS")
+    editor:await({ "CREDITS:3:1 ERROR" }, see.findings, "CREDITS")
   end)
 
   case("the formatter's fix applies after an edit", function(editor)
@@ -93,7 +93,7 @@ for name, init in pairs({ plain = vim.env.PLAIN_CONFIG, plugin = vim.env.PLUGIN_
 
   case("what main has too is marked inherited", function(editor)
     editor:run("edit widgets/tax.py")
-    editor:await("CI: ruff: `os` imported but unused (inherited)", see.messages)
+    editor:await_text({ "CI: ruff: `os` imported but unused (inherited" }, see.messages)
   end)
 end
 

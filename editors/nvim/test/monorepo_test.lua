@@ -8,7 +8,7 @@ suite.case(
     editor:await_text({ "CI failed E:3 W:5000" }, see.statusline)
     editor:await(5000, function()
       return #vim.tbl_filter(function(diagnostic)
-        return vim.endswith(diagnostic.message, "(inherited)")
+        return diagnostic.user_data.lsp.data.history == "inherited"
       end, vim.diagnostic.get())
     end)
 

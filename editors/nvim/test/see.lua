@@ -19,7 +19,7 @@ end
 
 ---All that the widgets scenario's pull request has, as findings() gives it.
 M.widgets_findings = {
-  "AUTHORS:2:1 ERROR",
+  "CREDITS:2:1 ERROR",
   "tests/test_cart.py:6:5 ERROR",
   "widgets/cart.py:12:9 ERROR",
   "widgets/cart.py:3:8 ERROR",

@@ -13,7 +13,7 @@ const journey: Record<string, (vs: Workbench, stage: Stage) => Promise<void>> = 
     await vs.run("View: Focus Problems (Errors, Warnings, Infos)");
     await vs.see(vs.problems, "assert 1100 == 900", "[Ln 6, Col 5]");
     await vs.see(vs.problems, "`math` imported but unused", "F401", "[Ln 3, Col 8]");
-    await vs.see(vs.problems, "`os` imported but unused (inherited)");
+    await vs.see(vs.problems, "`os` imported but unused (inherited");
   },
 
   async "the status bar opens the tree, and a finding its line"(vs) {
@@ -27,7 +27,7 @@ const journey: Record<string, (vs: Workbench, stage: Stage) => Promise<void>> = 
 
   async "hover has the rule and the job"(vs) {
     await vs.run("Show or Focus Hover");
-    await vs.see(vs.hover, "F401", "Lint", "#246");
+    await vs.see(vs.hover, "F401", "Lint / ruff", "pull request 246");
     await vs.hover.locator('a[data-href^="https://docs.astral.sh/ruff/"]').first().waitFor();
     if (process.env.CI_LSP_SCREENSHOT) {
       await vs.page.screenshot({ path: process.env.CI_LSP_SCREENSHOT });
@@ -130,7 +130,7 @@ test("3 new errors come before 5,000 inherited warnings", () =>
     await vs.see(vs.statusBar, "CI failed: 3 errors, 5,000 warnings");
     await vs.statusBar.getByText("CI failed").click();
     await vs.run("View: Focus Problems (Errors, Warnings, Infos)");
-    await vs.see(vs.problems, "is deprecated (inherited)");
+    await vs.see(vs.problems, "is deprecated (inherited");
     const errors = ["warehouse", "webhooks", "workers"].flatMap((name) => [name, `${name}_queue`]);
     await vs.seeFirst(vs.problems, ...errors);
     await vs.seeFirst(vs.tree, "3 of 300 jobs failed", ...errors, "297 passed jobs");
