@@ -28,6 +28,7 @@ export interface Counts {
   notices: number;
   hidden: number;
   unplaced: number;
+  gone: number;
 }
 
 /** The `ci-lsp/status` notification, sent for each checkout. */
@@ -39,6 +40,8 @@ export interface Status {
   jobs: Job[];
   problems: string[];
   counts: Counts;
+  /** Set until the cache or GitHub has answered. */
+  loading?: boolean;
   needs_token?: boolean;
   left_out?: boolean;
   removed?: boolean;

@@ -118,6 +118,7 @@ export class Server {
         handleDiagnostics: (uri, diagnostics, show) => {
           this.doubles.publish(uri, diagnostics, show);
         },
+        window: { showDocument: showReadOnly },
         workspace: { configuration: ({ items }) => items.map(serverSettings) },
       },
     };
@@ -142,6 +143,15 @@ export class Server {
     this.changed.fire();
   }
 }
+
+/** The only files that the server shows are logs, and VS Code pays no heed to their being read-only on disk. */
+const showReadOnly: NonNullable<lsp.WindowMiddleware["showDocument"]> = async (params, token, show) => {
+  const result = await show(params, token);
+  if (vscode.window.activeTextEditor?.document.uri.toString() === vscode.Uri.parse(params.uri).toString()) {
+    await vscode.commands.executeCommand("workbench.action.files.setActiveEditorReadonlyInSession");
+  }
+  return result instanceof lsp.ResponseError ? { success: false } : result;
+};
 
 /** Only logs its errors. The library would show three pop-ups for one missing program. */
 class QuietClient extends lsp.LanguageClient {

@@ -42,8 +42,12 @@ export function offersSignIn(status: Status): boolean {
 
 /** The status bar's text. It holds nothing that CI wrote. */
 export function brief(status: Status, doubles: number): string {
+  if (status.loading) {
+    return "$(loading~spin) CI";
+  }
   const { word, icon } = looks[status.state];
   const remarks = nonzero(
+    [status.counts.unplaced, `${status.counts.unplaced.toLocaleString("en")} unplaced`],
     [status.counts.hidden, `${status.counts.hidden.toLocaleString("en")} hidden`],
     [doubles, plural(doubles, "double")],
   );
@@ -62,9 +66,10 @@ export function describeTarget({ branch, pull_request, commit }: Target = {}): s
 
 /** The whole status, one paragraph for each thing to say. */
 export function describe(status: Status, doubles: number): string[] {
-  const { unplaced, hidden } = status.counts;
+  const { unplaced, gone, hidden } = status.counts;
   const counts = nonzero(
     [unplaced, `${unplaced} with no file here`],
+    [gone, `${gone} on code that is gone`],
     [hidden, `${hidden} hidden by filters or dismissals`],
     [doubles, `${doubles} shown by a local tool instead`],
   );

@@ -12,7 +12,7 @@ export function status(changes: Partial<Status>): Status {
     target: { host: "github.com", repo: "acme/widgets" },
     jobs: [],
     problems: [],
-    counts: { errors: 0, warnings: 0, notices: 0, hidden: 0, unplaced: 0 },
+    counts: { errors: 0, warnings: 0, notices: 0, hidden: 0, unplaced: 0, gone: 0 },
     ...changes,
   };
 }

@@ -4,7 +4,7 @@ import { brief, offersSignIn, withoutLinks } from "../src/wording";
 import { job, status } from "./status";
 
 test("the status bar counts what is shown and what is not", () => {
-  const counts = { errors: 1, warnings: 5000, notices: 0, hidden: 2, unplaced: 0 };
+  const counts = { errors: 1, warnings: 5000, notices: 0, hidden: 2, unplaced: 0, gone: 0 };
   assert.equal(
     brief(status({ counts }), 1),
     "$(error) CI failed: 1 error, 5,000 warnings (2 hidden, 1 double)",

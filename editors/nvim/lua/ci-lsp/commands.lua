@@ -61,17 +61,31 @@ local function job_command(command, default)
   }
 end
 
+---@class ci-lsp.Report: ci-lsp.Status
+---@field findings ci-lsp.Finding[]
+
 ---@param client vim.lsp.Client
----@param report? { findings: ci-lsp.Finding[], root: string }
+---@param use fun(report: ci-lsp.Report)
+local function with_report(client, use)
+  clients.execute(client, "ci-lsp.status", nil, function(report)
+    -- With no report, the server has said why.
+    if report then
+      report.doubles = doubles.count(client.id)
+      use(report)
+    end
+  end)
+end
+
+---@param client vim.lsp.Client
+---@param report ci-lsp.Report
 local function fill_quickfix(client, report)
-  local items = report and require("ci-lsp.quickfix").items(client.root_dir, report.findings) or {}
-  local current = status.of(client)
-  local brief = current and status.brief(current) or ""
+  local items = require("ci-lsp.quickfix").items(client.root_dir, report.findings)
+  local brief = status.brief(report)
   vim.fn.setqflist({}, " ", { title = brief, items = items })
   if #items > 0 then
     vim.cmd("botright copen")
   else
-    local problems = table.concat(current and current.problems or {}, " ")
+    local problems = table.concat(report.problems, " ")
     clients.notify(vim.trim(("No findings to list. %s %s"):format(brief, problems)), vim.log.levels.INFO)
   end
 end
@@ -100,16 +114,15 @@ subcommands.refresh = {
 
 subcommands.status = {
   run = function(client)
-    clients.execute(client, "ci-lsp.status", nil, function(report)
-      local known = status.of(client) or {}
-      require("ci-lsp.window")(status.describe(vim.tbl_extend("keep", report, known, { doubles = 0 })))
+    with_report(client, function(report)
+      require("ci-lsp.window")(status.describe(report))
     end)
   end,
 }
 
 subcommands.quickfix = {
   run = function(client)
-    clients.execute(client, "ci-lsp.status", nil, function(report)
+    with_report(client, function(report)
       fill_quickfix(client, report)
     end)
   end,

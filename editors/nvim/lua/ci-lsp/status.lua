@@ -23,7 +23,8 @@ local M = {}
 ---@field target? ci-lsp.Target
 ---@field jobs ci-lsp.Job[]
 ---@field problems string[]
----@field counts { errors: integer, warnings: integer, notices: integer, hidden: integer, unplaced: integer }
+---@field counts table<"errors"|"warnings"|"notices"|"hidden"|"unplaced"|"gone", integer>
+---@field loading? boolean Set until the cache or GitHub has answered.
 ---@field left_out? boolean
 ---@field removed? boolean
 ---@field doubles integer Counted by the plugin.
@@ -64,7 +65,7 @@ local state_words = { none = "has no run", waiting = "awaits approval" }
 ---@param status ci-lsp.Status
 ---@return string
 local function verdict(status)
-  return "CI " .. (state_words[status.state] or status.state)
+  return "CI " .. (status.loading and "loading" or state_words[status.state] or status.state)
 end
 
 ---@param counts { [1]: integer, [2]: string }[] Numbers with their formats.
@@ -89,7 +90,11 @@ function M.brief(status)
   local counts = status.counts
   local parts = nonzero({ { counts.errors, "E:%d" }, { counts.warnings, "W:%d" }, { counts.notices, "N:%d" } })
   table.insert(parts, 1, verdict(status))
-  local remarks = nonzero({ { counts.hidden, "%d hidden" }, { status.doubles, "%d double%s" } })
+  local remarks = nonzero({
+    { counts.unplaced, "%d unplaced" },
+    { counts.hidden, "%d hidden" },
+    { status.doubles, "%d double%s" },
+  })
   if status.stale then
     table.insert(remarks, 1, "stale")
   elseif #status.problems > 0 and #status.jobs > 0 then
@@ -176,6 +181,7 @@ function M.describe(status)
       { counts.warnings, "%d warning%s" },
       { counts.notices, "%d notice%s" },
       { counts.unplaced, "%d with no file here" },
+      { counts.gone, "%d on code that is gone" },
       { counts.hidden, "%d hidden" },
       { status.doubles, "%d double%s shown by a local tool" },
     }),

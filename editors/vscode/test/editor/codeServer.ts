@@ -11,6 +11,7 @@ const quietSettings = {
   "extensions.autoCheckUpdates": false,
   "chat.disableAIFeatures": true,
   "typescript.disableAutomaticTypeAcquisition": true,
+  "remote.autoForwardPorts": false,
   "git.enabled": false,
   "files.autoSave": "off",
   "workbench.startupEditor": "none",

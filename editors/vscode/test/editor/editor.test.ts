@@ -10,14 +10,14 @@ const widgets = given("SCENARIO_WIDGETS");
 const journey: Record<string, (vs: Workbench, stage: Stage) => Promise<void>> = {
   async "the status bar and Problems show CI with no file open"(vs) {
     await vs.see(vs.statusBar, "CI failed: 5 errors");
-    await vs.run("View: Focus Problems (Errors, Warnings, Infos)");
+    await vs.showProblems();
     await vs.see(vs.problems, "assert 1100 == 900", "[Ln 6, Col 5]");
     await vs.see(vs.problems, "`math` imported but unused", "F401", "[Ln 3, Col 8]");
     await vs.see(vs.problems, "`os` imported but unused (inherited");
   },
 
   async "the status bar opens the tree, and a finding its line"(vs) {
-    await vs.statusBar.getByText("CI failed").click();
+    await vs.showTree();
     await vs.see(vs.tree, "Test", "2 of 2 jobs failed");
     await vs.see(vs.tree, "`os` imported but unused", "tax.py:1", "inherited");
     await vs.tree.getByText("`math` imported but unused").click();
@@ -29,6 +29,14 @@ const journey: Record<string, (vs: Workbench, stage: Stage) => Promise<void>> = 
     await vs.run("Show or Focus Hover");
     await vs.see(vs.hover, "F401", "Lint / ruff", "pull request 246");
     await vs.hover.locator('a[data-href^="https://docs.astral.sh/ruff/"]').first().waitFor();
+    await vs.page.keyboard.press("Escape");
+  },
+
+  async "a failed test's hover has the command that runs it"(vs) {
+    await vs.tree.getByText("assert 1100 == 900").click();
+    await vs.see(vs.statusBar, "Ln 6, Col 5");
+    await vs.run("Show or Focus Hover");
+    await vs.see(vs.hover, "tests/test_cart.py::test_discount", "pytest (3.13)");
     if (process.env.CI_LSP_SCREENSHOT) {
       await vs.page.screenshot({ path: process.env.CI_LSP_SCREENSHOT });
     }
@@ -68,6 +76,7 @@ const journey: Record<string, (vs: Workbench, stage: Stage) => Promise<void>> = 
   async "the log opens from the palette and from the tree"(vs) {
     await vs.run("CI: Open Log");
     await vs.see(vs.editor, "ruff check --output-format github");
+    await vs.page.locator(".tab.active .codicon-lock-small, .tab.active .codicon-lock").first().waitFor();
     const job = vs.tree.filter({ hasText: "pytest (3.12)" });
     await job.hover();
     await job.getByRole("button", { name: "Open Log" }).click();
@@ -103,14 +112,14 @@ fail types command=tsc
   price.ts(2,14): error TS2322: Type 'string' is not assignable to type 'number'.
 `);
     await vs.run("CI: Refresh");
-    await vs.see(vs.problems, "TS2322");
+    await vs.see(vs.problems, "CI: tsc");
     await vs.open("price.ts", 1, 20);
     await vs.see(vs.statusBar, /CI failed: 1 error \(.*1 double\)/);
-    await vs.seeNo(vs.problems, "TS2322");
+    await vs.seeNo(vs.problems, "CI: tsc");
     await vs.see(vs.problems, "ts(2322)");
 
     await vs.page.keyboard.insertText(" | string");
-    await vs.see(vs.problems, "TS2322");
+    await vs.see(vs.problems, "CI: tsc");
     await vs.seeNo(vs.statusBar, "double");
   },
 };
@@ -128,12 +137,14 @@ test("a pull request, from red to green", (t) =>
 test("3 new errors come before 5,000 inherited warnings", () =>
   inVsCode({ scenario: given("SCENARIO_MONOREPO") }, async (vs) => {
     await vs.see(vs.statusBar, "CI failed: 3 errors, 5,000 warnings");
-    await vs.statusBar.getByText("CI failed").click();
-    await vs.run("View: Focus Problems (Errors, Warnings, Infos)");
+    await vs.showTree();
+    await vs.showProblems();
     await vs.see(vs.problems, "is deprecated (inherited");
-    const errors = ["warehouse", "webhooks", "workers"].flatMap((name) => [name, `${name}_queue`]);
-    await vs.seeFirst(vs.problems, ...errors);
-    await vs.seeFirst(vs.tree, "3 of 300 jobs failed", ...errors, "297 passed jobs");
+    const services = ["warehouse", "webhooks", "workers"];
+    const inProblems = services.flatMap((name) => [`services/${name}`, `${name}_queue`, "exit code 1"]);
+    await vs.seeFirst(vs.problems, ...inProblems);
+    const inTree = services.flatMap((name) => [name, `${name}_queue`]);
+    await vs.seeFirst(vs.tree, "3 of 300 jobs failed", ...inTree, "297 passed jobs");
   }));
 
 test("an unknown folder must be trusted, cannot choose the program, and is offered the sign-in", () =>
@@ -155,7 +166,7 @@ write .vscode/settings.json
       await trust.click();
 
       await vs.see(vs.statusBar, "CI unknown", "Sign in for CI");
-      await vs.statusBar.getByText("CI unknown").click();
+      await vs.showTree();
       await vs.seeFirst(vs.tree, "Sign in to GitHub");
       assert.equal(await vs.page.locator(".monaco-dialog-box").count(), 0);
       assert.match((await asked()).join("\n"), /^(GET \/repos\/.*\n?)+$/);

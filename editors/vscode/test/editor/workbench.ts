@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -8,6 +9,9 @@ import { given, type Stage, startStage } from "./stage";
 
 /** How long VS Code gets to show something. Only a failing test reaches it. */
 const patienceMs = 120_000;
+
+const problemsHeight = 400;
+const treeWidth = 440;
 
 /** VS Code's window, in the words of a user. */
 export class Workbench {
@@ -42,6 +46,22 @@ export class Workbench {
     await this.pick(`>${title}`, title);
   }
 
+  /** Opens the Problems panel, and drags it taller: a row that is out of sight is not in the page. */
+  async showProblems(): Promise<void> {
+    await this.run("View: Focus Problems (Errors, Warnings, Infos)");
+    await this.page.locator(".markers-panel").waitFor();
+    const { x, y, width, height } = await this.box(".part.panel");
+    await this.drag([x + width / 2, y], [x + width / 2, y + height - problemsHeight]);
+  }
+
+  /** Opens the CI view from the status bar, and drags it wider. */
+  async showTree(): Promise<void> {
+    await this.statusBar.getByText(/^\s*CI /).click();
+    await this.tree.first().waitFor();
+    const { x, y, width, height } = await this.box(".part.sidebar");
+    await this.drag([x + width, y + height / 3], [x + treeWidth, y + height / 3]);
+  }
+
   async open(path: string, line = 1, column = 1): Promise<void> {
     const name = path.split("/").at(-1) ?? "";
     await this.pick(`${path}:${line}:${column}`, name);
@@ -66,6 +86,17 @@ export class Workbench {
     for (const [i, text] of texts.entries()) {
       await this.see(rows.and(this.page.locator(`[data-index="${i}"]`)), text);
     }
+  }
+
+  private async box(selector: string) {
+    return (await this.page.locator(selector).boundingBox()) ?? assert.fail(`${selector} is not shown`);
+  }
+
+  private async drag(from: [number, number], to: [number, number]): Promise<void> {
+    await this.page.mouse.move(...from);
+    await this.page.mouse.down();
+    await this.page.mouse.move(...to);
+    await this.page.mouse.up();
   }
 
   /** Tries again, since the quick pick closes whenever something else takes the focus. */
@@ -102,7 +133,7 @@ export async function inVsCode(options: Options, body: (vs: Workbench, stage: St
   await stage.play(options.before ?? "");
   const { url } = cleanup.add(await startCodeServer(stage, options));
   const browser = cleanup.add(await chromium.launch({ executablePath: given("CHROMIUM") }));
-  const page = await browser.newPage({ viewport: { width: 1360, height: 820 } });
+  const page = await browser.newPage({ viewport: { width: 1400, height: 960 } });
   page.setDefaultTimeout(patienceMs);
   await page.context().route(
     (address) => address.origin !== url,
