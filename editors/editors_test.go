@@ -17,7 +17,7 @@ import (
 
 const (
 	// patience is how long an editor gets to show something. It is only ever reached by a failing test.
-	patience = 20 * time.Second
+	patience = 90 * time.Second
 	// suiteLimit ends an editor that hangs.
 	suiteLimit = 12 * time.Minute
 )

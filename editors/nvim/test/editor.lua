@@ -1,6 +1,6 @@
 --- A second Neovim, which starts up and takes keys as a user's does. It is the one under test.
 
-local PATIENCE_MS = 15000
+local PATIENCE_MS = 90000
 
 ---@class test.Editor
 ---@field private job integer

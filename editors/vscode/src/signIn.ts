@@ -32,7 +32,12 @@ export class SignIn implements vscode.Disposable {
     try {
       this.use(await vscode.authentication.getSession("github", scopes, options));
     } catch (error) {
-      this.log.info(`No sign-in: ${String(error)}`);
+      // VS Code has no type of error for a user who says no.
+      if (!/did not consent|cancel/i.test(String(error))) {
+        throw new Error(`The sign-in failed (${String(error)}). Try again, or run "gh auth login".`, {
+          cause: error,
+        });
+      }
     }
   }
 

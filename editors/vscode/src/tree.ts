@@ -45,7 +45,11 @@ export class Tree implements vscode.TreeDataProvider<Row>, vscode.Disposable {
     const rows = await Promise.all(
       this.server.checkouts.sort(byState).map((status) => this.checkoutRow(status)),
     );
-    return rows.length > 1 ? rows : (rows[0]?.children ?? []);
+    const [only] = rows;
+    if (!only || rows.length > 1) {
+      return rows;
+    }
+    return only.children.filter(({ kind }) => kind !== "problem" || only.status.jobs.length > 0);
   }
 
   dispose(): void {
@@ -53,7 +57,7 @@ export class Tree implements vscode.TreeDataProvider<Row>, vscode.Disposable {
     this.subscriptions.dispose();
   }
 
-  private async checkoutRow(status: Status): Promise<Row> {
+  private async checkoutRow(status: Status): Promise<Row & { status: Status }> {
     // A server that has just stopped cannot answer, and its stop redraws the tree anyway.
     const answer = await this.server.execute("ci-lsp.status", { uri: status.root }).catch(() => undefined);
     const children = outline(status, (answer as Report | undefined)?.findings ?? []);
@@ -72,8 +76,11 @@ export class Tree implements vscode.TreeDataProvider<Row>, vscode.Disposable {
   }
 }
 
-/** What to know before believing the rows. */
+/** What to know before believing the rows. Problems that are the whole answer go here, where they wrap. */
 function caveat(status: Status | undefined): string {
+  if (status?.jobs.length === 0) {
+    return status.loading ? "Asking GitHub…" : status.problems.join("\n");
+  }
   if (status?.stale) {
     return "GitHub could not be asked. This is its last answer.";
   }

@@ -1,5 +1,5 @@
 import { execFile, spawn } from "node:child_process";
-import { mkdir, writeFile } from "node:fs/promises";
+import { copyFile, mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
@@ -30,6 +30,24 @@ export interface CodeServerOptions {
   asksForTrust?: boolean;
 }
 
+/** An extension replaces the built-in one of the same name and a lower version. */
+async function replaceGitHubSignIn(extensions: string): Promise<void> {
+  const manifest = {
+    publisher: "vscode",
+    name: "github-authentication",
+    version: "99.0.0",
+    engines: { vscode: "^1.91.0" },
+    main: "account.js",
+    capabilities: { untrustedWorkspaces: { supported: true } },
+    activationEvents: ["onAuthenticationRequest:github"],
+    contributes: { authentication: [{ id: "github", label: "GitHub" }] },
+  };
+  const folder = join(extensions, "vscode.github-authentication-99.0.0");
+  await mkdir(folder, { recursive: true });
+  await writeFile(join(folder, "package.json"), JSON.stringify(manifest));
+  await copyFile(join(__dirname, manifest.main), join(folder, manifest.main));
+}
+
 /** Starts VS Code's server with the packaged extension, in the stage's home folder. */
 export async function startCodeServer(stage: Stage, options: CodeServerOptions) {
   const data = join(stage.work, "vscode");
@@ -38,6 +56,8 @@ export async function startCodeServer(stage: Stage, options: CodeServerOptions) 
     join(data, "User", "settings.json"),
     JSON.stringify({ ...quietSettings, ...options.settings }),
   );
+
+  await replaceGitHubSignIn(join(data, "extensions"));
 
   const variables = Object.entries(stage.env).filter(([name]) => !options.without?.includes(name));
   const env = { ...Object.fromEntries(variables), EXTENSIONS_GALLERY: "{}" };

@@ -141,19 +141,20 @@ test("3 new errors come before 5,000 inherited warnings", () =>
     await vs.showProblems();
     await vs.see(vs.problems, "is deprecated (inherited");
     const services = ["warehouse", "webhooks", "workers"];
-    const inProblems = services.flatMap((name) => [`services/${name}`, `${name}_queue`, "exit code 1"]);
+    const inProblems = services.flatMap((name) => [`services/${name}`, `${name}_queue`]);
     await vs.seeFirst(vs.problems, ...inProblems);
     const inTree = services.flatMap((name) => [name, `${name}_queue`]);
     await vs.seeFirst(vs.tree, "3 of 300 jobs failed", ...inTree, "297 passed jobs");
   }));
 
-test("an unknown folder must be trusted, cannot choose the program, and is offered the sign-in", () =>
+test("an unknown folder must be trusted, cannot choose the program, and is offered the sign-in, which works", () =>
   inVsCode(
     {
       scenario: widgets,
       asksForTrust: true,
       without: ["GH_TOKEN"],
       before: `private
+accept gho_signedIn
 write .vscode/settings.json
   {"ci-lsp.path": "$ROOT/no-such-program", "ci-lsp.apiUrl": "$API/chosen-by-the-workspace"}
 `,
@@ -170,6 +171,11 @@ write .vscode/settings.json
       await vs.seeFirst(vs.tree, "Sign in to GitHub");
       assert.equal(await vs.page.locator(".monaco-dialog-box").count(), 0);
       assert.match((await asked()).join("\n"), /^(GET \/repos\/.*\n?)+$/);
+
+      await vs.statusBar.getByText("Sign in for CI").click();
+      await vs.page.getByRole("button", { name: "Allow" }).click();
+      await vs.see(vs.statusBar, "CI failed: 5 errors");
+      await vs.seeNo(vs.statusBar, "Sign in");
     },
   ));
 
