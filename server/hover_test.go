@@ -43,7 +43,7 @@ func TestHoverHoldsAllThatIsKnown(t *testing.T) {
 		Repro: ci.Repro{Step: "make lint", Dir: "backend", Test: "pytest 'a.py::test_b[1]'"},
 	}
 	job := ci.Job{Kind: ci.ActionsJob, Workflow: "Checks", Name: "lint (3.9)", URL: jobPage, Required: true, EndedAt: noon.Add(-5 * time.Minute)}
-	explanation := "## What it does\nSee [the `guide`](https://guide.example) on `line_length`.\n\n```python\nx = 1\n```"
+	explanation := "## What it does\nSee [the `guide`](https://guide.example) on `line_length`, **PEP 8**, [this][ref] and `[1, 2]`.\n\n[ref]: https://ref.example\n\n```python\nx = 1\n```"
 	want := strings.ReplaceAll(`**CI error** · checker 'C1' · [rule on 'checker.example'](https://checker.example/rules/C1)
 
 '''text
@@ -81,7 +81,7 @@ make lint
 
 **What it does**
 
-See the 'guide' on 'line_length'.
+See the 'guide' on 'line_length', PEP 8, this and '[1, 2]'.
 
 '''python
 x = 1

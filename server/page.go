@@ -15,12 +15,13 @@ var (
 	// linkLike matches a word that some renderer would turn into a link by itself.
 	linkLike = regexp.MustCompile(`(?i)[a-z0-9]:[^\s]|@|www\.|[\pL\pN]\.\pL\pL`)
 	// markupLike matches what could begin emphasis, a link, HTML, an entity, a table or an icon.
-	markupLike  = regexp.MustCompile(`[\\*\[\]<&~|$#]|\b_+|_+\b`)
-	writtenLink = regexp.MustCompile(`\B!?\[([^\[\]]+)\]\([^()\s]*\)`)
-	codeSpan    = regexp.MustCompile("`[^`]+`")
-	heading     = regexp.MustCompile(`^#{1,6} +`)
-	backticks   = regexp.MustCompile("`{3,}")
-	fenceLine   = regexp.MustCompile("^\\s*```+([a-z]*)")
+	markupLike = regexp.MustCompile(`[\\*\[\]<&~|$#]|\b_+|_+\b`)
+	// decorated matches a link, a link's definition or bold text, or else code, in which those are not markup.
+	decorated = regexp.MustCompile("(`[^`]+`)" + `|^\[[^\[\]]+\]: \S+$|\B!?\[([^\[\]]+)\](?:\([^()\s]*\)|\[[^\[\]]*\])?|\B\*\*(\w[^*]*)\*\*`)
+	codeSpan  = regexp.MustCompile("`[^`]+`")
+	heading   = regexp.MustCompile(`^#{1,6} +`)
+	backticks = regexp.MustCompile("`{3,}")
+	fenceLine = regexp.MustCompile("^\\s*```+([a-z]*)")
 )
 
 // page builds a hover as Markdown or as plain text. Text from CI reaches it only through
@@ -160,7 +161,8 @@ func (p *page) proseSection(lines []string) []string {
 }
 
 func (p *page) proseLine(line string) string {
-	line = writtenLink.ReplaceAllString(safetext.Line(line), "$1")
+	// Neovim shows the backslash of an escaped mark, so the marks go where the words can do without them.
+	line = decorated.ReplaceAllString(safetext.Line(line), "$1$2$3")
 	var out strings.Builder
 	done := 0
 	for _, span := range codeSpan.FindAllStringIndex(line, -1) {
