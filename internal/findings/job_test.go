@@ -251,3 +251,9 @@ func TestFailedTestsInAReportExplainTheStep(t *testing.T) {
 	expect(t, WithReports(own, []ci.Finding{tested}), "a.py:0 error t: no <- ci.yml:20 "+exitLine)
 	expect(t, WithReports(own, []ci.Finding{scanned}), "ci.yml:20 error "+exitLine, "a.py:0 error weak hash")
 }
+
+func TestALogWithNoHeadersStillExplainsTheExitCode(t *testing.T) {
+	evidence := ofJob(jobOf(1, "Lint changed files", ci.Failed, "Run ./changed", "!Lint"), errorOf(exitLine))
+	evidence.Log = logOf(t, "a.py:1:1: F821 Undefined name `y`")
+	expect(t, OfJob(evidence, project.tree()).Findings, "a.py:1 error flake8/F821 Undefined name `y` <- ci.yml:14 "+exitLine)
+}

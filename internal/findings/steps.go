@@ -117,6 +117,10 @@ func (r *reading) loggedAs(ran ci.Step, defined *workflow.Step, byPlace map[work
 	if defined != nil && !post && byPlace[defined.Place] != nil {
 		return byPlace[defined.Place]
 	}
+	if len(r.logged) == 1 {
+		// The log has no headers, so all of it speaks of the failure.
+		return r.logged[0]
+	}
 	failed := slices.DeleteFunc(slices.Clone(r.logged), func(s *step) bool {
 		return !s.log.Failed || s.failed || defined != nil && s.defined != nil
 	})

@@ -3,6 +3,7 @@ package joblog
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
@@ -10,7 +11,7 @@ import (
 
 // Checkout is one run of actions/checkout.
 type Checkout struct {
-	// Repo is "owner/name". A masked secret may have replaced a part with "***".
+	// Repo is "owner/name". A masked secret may have replaced a part with "***". It is empty in a log that was cut down.
 	Repo string `json:"repo"`
 	// Dir is the folder on the runner, as printed.
 	Dir string `json:"dir,omitempty"`
@@ -23,10 +24,10 @@ type Checkout struct {
 	Step int `json:"step"`
 }
 
-// Of reports whether this is a checkout of repo.
+// Of reports whether this is a checkout of repo, which is what the action takes when it is given no name.
 func (c Checkout) Of(repo ci.Repo) bool {
 	if !strings.Contains(c.Repo, "***") {
-		return strings.EqualFold(c.Repo, repo.FullName())
+		return c.Repo == "" || strings.EqualFold(c.Repo, repo.FullName())
 	}
 	pattern := strings.ReplaceAll(regexp.QuoteMeta(c.Repo), `\*\*\*`, ".+")
 	matched, _ := regexp.MatchString("(?i)^"+pattern+"$", repo.FullName())
@@ -49,12 +50,26 @@ type checkoutReader struct {
 	asked bool
 }
 
-func (r *checkoutReader) add(job *Job, text []byte) {
-	if repo, ok := bytes.CutPrefix(text, []byte("Syncing repository: ")); ok && len(job.Checkouts) < maxListed {
-		job.Checkouts = append(job.Checkouts, Checkout{Repo: clip(bytes.TrimSpace(repo), maxQuoteBytes), Step: len(job.Steps) - 1})
-		r.active = true
+// begin starts a checkout at the line that names its repository, or where a log lacks that, at the first sign of one.
+func (r *checkoutReader) begin(job *Job, text []byte) {
+	step := len(job.Steps) - 1
+	repo, named := bytes.CutPrefix(text, []byte("Syncing repository: "))
+	switch {
+	case named && len(job.Checkouts) < maxListed:
+		job.Checkouts = slices.DeleteFunc(job.Checkouts, func(c Checkout) bool { return c.Repo == "" })
+		job.Checkouts, r.active = append(job.Checkouts, Checkout{Repo: clip(bytes.TrimSpace(repo), maxQuoteBytes), Step: step}), true
+	case len(job.Checkouts) == 0 && (step == 0 || strings.HasPrefix(job.Steps[step].Uses, "actions/checkout@")) && tellsOfCheckout(text):
+		job.Checkouts, r.active = []Checkout{{Repo: job.Steps[step].With["repository"], Step: step}}, true
 	}
-	if !r.active {
+}
+
+func tellsOfCheckout(text []byte) bool {
+	return hasPrefix(text, "Working directory is '") || hasPrefix(text, "HEAD is now at ") ||
+		hasPrefix(text, "[command]") && (bytes.Contains(text, []byte(" log -1")) || fetchedCommit.Match(text))
+}
+
+func (r *checkoutReader) add(job *Job, text []byte) {
+	if r.begin(job, text); !r.active {
 		return
 	}
 	c := &job.Checkouts[len(job.Checkouts)-1]

@@ -124,6 +124,23 @@ func TestTestedCommit(t *testing.T) {
 	}
 }
 
+func TestCheckoutInALogThatWasCutDown(t *testing.T) {
+	commit := strings.Repeat("a", 40)
+	logged := "[command]/usr/bin/git log -1 --format=%H\n" + commit + "\n"
+	for log, want := range map[string][]Checkout{
+		logged: {{Commit: commit}},
+		"##[group]Run actions/checkout@v4\n##[endgroup]\n" + logged:                                  {{Commit: commit, Step: 1}},
+		"##[group]Run actions/checkout@v4\nwith:\n  repository: acme/tools\n##[endgroup]\n" + logged: {{Repo: "acme/tools", Commit: commit, Step: 1}},
+		"##[group]Run acme/changed-files@v1\n##[endgroup]\n" + logged:                                nil,
+		"HEAD is now at 1234567 Old\nSyncing repository: acme/widgets\n" + logged:                    {{Repo: "acme/widgets", Commit: commit}},
+	} {
+		job, _ := frame(log)
+		if diff := cmp.Diff(want, job.Checkouts); diff != "" {
+			t.Errorf("%q (-want +got):\n%s", log, diff)
+		}
+	}
+}
+
 func TestScriptCannotForgeACheckout(t *testing.T) {
 	if job, _ := frame("##[group]Run ./x.sh a\n./x.sh a\n##[endgroup]\nSyncing repository: acme/widgets\n"); len(job.Checkouts) > 0 {
 		t.Errorf("got %+v", job.Checkouts)
