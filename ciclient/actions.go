@@ -27,14 +27,15 @@ type runJSON struct {
 	Path string `json:"path"`
 	// HeadRepository is null for a deleted fork, which is not the same as absent.
 	HeadRepository json.RawMessage `json:"head_repository"`
-	Repository     ignored         `json:"repository"`
+	Repository     *repoJSON       `json:"repository"`
 	HeadCommit     ignored         `json:"head_commit"`
 	PullRequests   ignored         `json:"pull_requests"`
 }
 
 func (r *runJSON) convert(repo ci.Repo) (ci.Run, bool) {
 	var head *repoJSON
-	if json.Unmarshal(r.HeadRepository, &head) == nil {
+	// The repository's own branches keep the name that was asked for, which may be from before a rename.
+	if json.Unmarshal(r.HeadRepository, &head) == nil && (head == nil || !head.on(repo.Host).Is(r.Repository.on(repo.Host))) {
 		repo = head.on(repo.Host)
 	}
 	return ci.Run{

@@ -97,7 +97,8 @@ func TestRuns(t *testing.T) {
 		 "status": "completed", "conclusion": "startup_failure",
 		 "created_at": "2026-01-02T03:01:00Z", "run_started_at": "2026-01-02T04:02:00+01:00", "updated_at": "2026-01-02T03:03:00Z"},
 		{"id": 8, "path": "dynamic/pages/build.yml", "status": "queued", "created_at": "2026-01-02T03:01:00Z", "run_started_at": null},
-		{"id": 9, "path": "BuildFailed", "head_repository": null}]}`))
+		{"id": 9, "path": "BuildFailed", "head_repository": null},
+		{"id": 10, "repository": {"full_name": "acme/renamed"}, "head_repository": {"full_name": "acme/renamed"}}]}`))
 	runs, err := w.RunsOfCommit(t.Context(), widgets, sha, poll)
 	must(t, err)
 	wantEqual(t, runs, []ci.Run{
@@ -107,6 +108,7 @@ func TestRuns(t *testing.T) {
 		},
 		{ID: 8, Attempt: 1, Head: widgets, State: ci.Running, CreatedAt: at(1), StartedAt: at(1)},
 		{ID: 9, Attempt: 1, State: ci.Unknown},
+		{ID: 10, Attempt: 1, Head: widgets, State: ci.Unknown},
 	})
 	wantEqual(t, w.take()[0].uri, "/actions/runs?exclude_pull_requests=true&head_sha="+sha+"&per_page=100")
 }

@@ -19,7 +19,10 @@ import (
 	"github.com/ci-lsp/ci-lsp/internal/ci"
 )
 
-const dotCom = "github.com"
+const (
+	dotCom      = "github.com"
+	apiVariable = "CI_LSP_API_URL"
+)
 
 // hostPattern keeps a name such as "evil.example/.ghe.com" from passing for GitHub's.
 var hostPattern = regexp.MustCompile(`^[a-z0-9_]([a-z0-9._-]*[a-z0-9])?(:[0-9]+)?$`)
@@ -49,6 +52,9 @@ func (c *Client) Knows(hostName string) bool {
 		return true
 	}
 	named, _ := readGhHosts().Keys(nil)
+	if api, err := url.Parse(strings.TrimSpace(os.Getenv(apiVariable))); err == nil && !isLoopback(api) {
+		named = append(named, api.Hostname())
+	}
 	return slices.ContainsFunc(append(named, os.Getenv("GH_HOST")), func(other string) bool {
 		return auth.NormalizeHostname(other) == name
 	})
@@ -80,7 +86,7 @@ func (c *Client) host(hostName string) (*host, error) {
 
 // apiURL ends in a slash.
 func apiURL(hostName string) (*url.URL, error) {
-	given := strings.TrimSpace(os.Getenv("CI_LSP_API_URL"))
+	given := strings.TrimSpace(os.Getenv(apiVariable))
 	switch {
 	case given == "" && auth.IsEnterprise(hostName):
 		return &url.URL{Scheme: "https", Host: hostName, Path: "/api/v3/"}, nil

@@ -41,6 +41,8 @@ type refusal struct {
 	Mark    string
 	At      time.Time
 	For     time.Duration
+	// Final is set where no change to the token's permissions would help, so a retry is not sent.
+	Final bool
 }
 
 func (r refusal) stands(now time.Time) bool { return now.Sub(r.At).Abs() < r.For }
@@ -95,7 +97,8 @@ func (s *session) rememberRefusal(resource string, needs permission, ask func() 
 		}
 	case refused == nil || !isRefusal(refused.Cause):
 	case needs.deniedBy(refused):
-		save(s.store, deniedKey, refusal{Failure: *refused, At: s.now(), For: refusalStands})
+		final := needs == readChecks && strings.Contains(refused.Detail, "personal access token")
+		save(s.store, deniedKey, refusal{Failure: *refused, At: s.now(), For: refusalStands, Final: final})
 	default:
 		save(s.store, ownKey, s.withRefusal(own, refused, needs))
 	}
@@ -110,7 +113,7 @@ func (s *session) standingRefusal(own []refusal, denied refusal) error {
 			return &r.Failure
 		}
 	}
-	if stands(denied) {
+	if stands(denied) || denied.stands(s.now()) && denied.Final {
 		return &denied.Failure
 	}
 	return nil

@@ -55,9 +55,20 @@ func (c *Client) BranchTip(ctx context.Context, repo ci.Repo, branch string, reu
 	if err != nil {
 		return "", err
 	}
-	return askObject(ctx, c, repo, reuse, query{resource: "/git/ref/heads/" + escaped}, func(ref *github.Reference) (string, bool) {
+	tip, err := askObject(ctx, c, repo, reuse, query{resource: "/git/ref/heads/" + escaped}, func(ref *github.Reference) (string, bool) {
 		return ref.GetObject().GetSHA(), isCommitID(ref.GetObject().GetSHA())
 	})
+	if ci.CauseOf(err) != ci.NotFound {
+		return tip, err
+	}
+	// A gateway may pass on only a part of the API. This form is the large one: it has the commit's patches.
+	tip, otherErr := askObject(ctx, c, repo, reuse, query{resource: "/commits/heads/" + escaped}, func(commit *commitJSON) (string, bool) {
+		return commit.SHA, isCommitID(commit.SHA)
+	})
+	if isRefusal(ci.CauseOf(otherErr)) {
+		return "", err
+	}
+	return tip, otherErr
 }
 
 type pullJSON struct {

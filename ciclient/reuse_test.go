@@ -60,7 +60,8 @@ func TestAnAnswerStandsForItsTimeUnderItsMark(t *testing.T) {
 func TestARefusalStandsForAnHourUnlessSomethingChanges(t *testing.T) {
 	for code, cause := range map[int]ci.Cause{403: ci.Forbidden, 404: ci.NotFound, 409: ci.NotFound, 422: ci.NotFound, 451: ci.Forbidden} {
 		w := newWorld(t)
-		w.route(tipPath, status(code, "No"))
+		w.route("/pulls/7", status(code, "No"))
+		ask := func(reuse ci.Reuse) error { return errorOf(w.PullRequest(t.Context(), widgets, 7, reuse)) }
 		for _, step := range []struct {
 			reuse    ci.Reuse
 			after    time.Duration
@@ -71,12 +72,12 @@ func TestARefusalStandsForAnHourUnlessSomethingChanges(t *testing.T) {
 		} {
 			w.advance(step.after)
 			w.Client = w.newProcess()
-			wantEqual(t, wantCause(t, w.tip(step.reuse), cause).Detail, "No")
+			wantEqual(t, wantCause(t, ask(step.reuse), cause).Detail, "No")
 			wantEqual(t, len(w.take()), step.requests)
 		}
-		w.route(tipPath, body(tipJSON))
-		must(t, w.tip(retry))
-		must(t, w.tip(poll))
+		w.route("/pulls/7", body(`{"number": 7}`))
+		must(t, ask(retry))
+		must(t, ask(poll))
 	}
 }
 
@@ -108,10 +109,12 @@ func TestAFineGrainedTokenIsRefusedChecksOnceForTheRepository(t *testing.T) {
 	wantCause(t, errorOf(w.Checks(t.Context(), widgets, sha, poll)), ci.Forbidden)
 	wantCause(t, errorOf(w.Checks(t.Context(), widgets, sha2, ci.Reuse{Mark: "pushed"})), ci.Forbidden)
 	wantCause(t, errorOf(w.Annotations(t.Context(), widgets, 31, poll)), ci.Forbidden)
+	wantCause(t, errorOf(w.Checks(t.Context(), widgets, sha, retry)), ci.Forbidden)
 	w.wantStatuses(403)
 
 	w.route(checksPath, paged("check_runs", nil))
-	must(t, errorOf(w.Checks(t.Context(), widgets, sha, retry)))
+	w.advance(refusalStands)
+	must(t, errorOf(w.Checks(t.Context(), widgets, sha, poll)))
 	wantCause(t, errorOf(w.Annotations(t.Context(), widgets, 31, poll)), ci.NotFound)
 }
 

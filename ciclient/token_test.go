@@ -77,6 +77,9 @@ func TestOnlyNamedHostsAreKnown(t *testing.T) {
 	w := newWorld(t)
 	t.Setenv("GH_HOST", "Git.Corp.Example")
 	wantEqual(t, w.Knows("logged-in.example"), false)
+	wantEqual(t, w.Knows("127.0.0.1"), false)
+	t.Setenv(apiVariable, "https://named.example:8443/api/v3")
+	wantEqual(t, w.Knows("named.example"), true)
 	writeGhHosts(t, "logged-in.example:\n  user: someone\n")
 	for name, want := range map[string]bool{
 		"github.com": true, "GitHub.com": true, "acme.ghe.com": true, "git.corp.example": true, "logged-in.example": true,
