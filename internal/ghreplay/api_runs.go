@@ -37,7 +37,8 @@ func listRuns(c *call) reply {
 	var runs []*Run
 	for _, run := range slices.Backward(c.repo.runs) {
 		status, conclusion := run.state()
-		if c.wants("head_sha", run.Commit) && c.wants("branch", run.Branch) && c.wants("event", run.Event) &&
+		branch, commit := run.filedUnder()
+		if c.wants("head_sha", commit) && c.wants("branch", branch) && c.wants("event", run.Event) &&
 			c.wants("check_suite_id", fmt.Sprint(run.suiteID)) && (c.wants("status", status) || c.wants("status", conclusion)) {
 			runs = append(runs, run)
 		}
@@ -60,13 +61,14 @@ func getRun(c *call, run *Run) reply { return success(c.runJSON(run)) }
 func (c *call) runJSON(run *Run) object {
 	url := c.repoURL("actions/runs/%d", run.ID)
 	status, conclusion := run.state()
-	head, _ := c.repo.commit(run.Commit)
+	branch, commit := run.filedUnder()
+	head, _ := c.repo.commit(commit)
 	title, _, _ := strings.Cut(head.message, "\n")
 	return object{
 		"id": run.ID, "node_id": nodeID("WFR", run.ID), "name": run.workflow.name, "path": run.workflow.path, "display_title": title,
 		"workflow_id": run.workflow.id, "check_suite_id": run.suiteID, "run_number": slices.Index(c.repo.runs, run) + 1, "run_attempt": run.attempt(),
 		"event": run.Event, "status": status, "conclusion": orNull(conclusion),
-		"head_branch": run.Branch, "head_sha": run.Commit, "head_commit": headCommitJSON(head),
+		"head_branch": branch, "head_sha": commit, "head_commit": headCommitJSON(head),
 		"repository": c.minimalRepoJSON(c.repo), "head_repository": c.minimalRepoJSON(run.head), "actor": c.userJSON(run.head.owner),
 		"pull_requests": c.pullsOfRun(run), "referenced_workflows": []object{},
 		"created_at": stamp(run.created), "run_started_at": stamp(run.started), "updated_at": stamp(run.updated),

@@ -35,6 +35,8 @@ type Run struct {
 	// Branch is the pull request's when Pull is set. Commit defaults to the branch's tip.
 	Branch, Commit string
 	Pull           *Pull `yaml:"-"`
+	// UnderBase lists a pull request's run under the base's branch and commit, while its checks stay on the head.
+	UnderBase bool
 	// Status and Conclusion follow from the jobs unless they are given, as "action_required" or "startup_failure" must be.
 	Status, Conclusion string
 	// Jobs are the jobs of the newest attempt.
@@ -117,6 +119,14 @@ func (run *Run) findCommit() error {
 		return fmt.Errorf("pull request %d has conflicts, so GitHub starts no pull_request run", run.Pull.Number)
 	}
 	return nil
+}
+
+// filedUnder is the run's head_branch and head_sha.
+func (run *Run) filedUnder() (branch, commit string) {
+	if run.UnderBase && run.Pull != nil {
+		return run.Pull.Base, run.merged.base
+	}
+	return run.Branch, run.Commit
 }
 
 func workflowPath(file string) string {

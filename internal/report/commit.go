@@ -49,7 +49,8 @@ func (r *refresh) inferTip(ctx context.Context) error {
 	}
 	newest, pushed := newestCommit(runs), r.place.push.Commit
 	switch {
-	case pushed != "" && (newest == "" || r.repo.IsAncestor(ctx, newest, pushed)):
+	case pushed != "" && (newest == "" || r.isLocal(ctx, newest) && !r.repo.IsAncestor(ctx, pushed, newest)):
+		// The last push came after that run, on top of its commit or in place of it.
 		r.place.tip = pushed
 	case pushed != "" || newest == r.state.Head:
 		r.place.tip = newest

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -127,5 +128,45 @@ func TestALateLogIsPolledFor(t *testing.T) {
 	s.do("mend")
 	if got := s.refresh(Options{}); messages(got) != "logged" || got.Stale || len(got.Problems) != 0 {
 		t.Errorf("with the log: %+v", got)
+	}
+}
+
+// withoutApps gives checks as they are when GitHub's reply names no app.
+type withoutApps struct{ Provider }
+
+func (p withoutApps) Checks(ctx context.Context, repo ci.Repo, commit string, reuse ci.Reuse) ([]ci.Check, error) {
+	checks, err := p.Provider.Checks(ctx, repo, commit, reuse)
+	for index := range checks {
+		checks[index].Workflow, checks[index].AppID, checks[index].OfActions = "", 0, false
+	}
+	return checks, err
+}
+
+func TestACheckWithNoAppIsStillItsJobsOwn(t *testing.T) {
+	s := play(t, "fail lint\n  ::error file=app.py,line=1::Fault")
+	s.reporter.provider = withoutApps{s.reporter.provider}
+	if snapshot := s.refresh(Options{}); len(snapshot.Jobs) != 1 || messages(snapshot) != "Fault" {
+		t.Errorf("got the jobs %+v, with the findings %q", snapshot.Jobs, messages(snapshot))
+	}
+}
+
+// forkDeleted lists the failed runs as those of a fork that no longer exists.
+type forkDeleted struct{ Provider }
+
+func (p forkDeleted) RunsOfBranch(ctx context.Context, repo ci.Repo, branch string, page int, reuse ci.Reuse) ([]ci.Run, bool, error) {
+	runs, more, err := p.Provider.RunsOfBranch(ctx, repo, branch, page, reuse)
+	for index, run := range runs {
+		if run.State == ci.Failed {
+			runs[index].Head = ci.Repo{}
+		}
+	}
+	return runs, more, err
+}
+
+func TestADeletedForksBranchOfTheSameNameIsNotOurs(t *testing.T) {
+	s := play(t, "fail review\ncommit Next\npush\npass lint")
+	s.reporter.provider = forkDeleted{s.reporter.provider}
+	if snapshot := s.refresh(Options{}); snapshot.State != ci.Passed {
+		t.Errorf("the state is %s, with the jobs %+v", snapshot.State, snapshot.Jobs)
 	}
 }

@@ -55,7 +55,9 @@ func (r *refresh) ours(run ci.Run) bool {
 		return true
 	}
 	sameBranch := run.Branch == "" || run.Branch == r.place.Branch || run.Branch == fmt.Sprintf("refs/pull/%d/head", r.place.PullRequest)
-	return sameBranch && (run.Head.Name == "" || r.place.Head.IsZero() || run.Head.Is(r.place.Head) || run.Branch != r.place.Branch)
+	// A run with no head repository is of a deleted fork, so only its commit can tie it to this branch.
+	orphanOfTip := run.Head.IsZero() && run.Commit == r.place.tip
+	return sameBranch && (orphanOfTip || r.place.Head.IsZero() || run.Head.Is(r.place.Head) || run.Branch != r.place.Branch)
 }
 
 // newestFirst keeps the first of the runs that share an id.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
 	"github.com/ci-lsp/ci-lsp/internal/gitrepo"
@@ -76,14 +77,17 @@ func (r *Reporter) explain(ctx context.Context, repo ci.Repo, err error) ci.Prob
 		return unreachable("%s answered with a server error; refresh in a while.", host)
 	case cause == ci.BadReply:
 		return unreachable("The answer from %s was not GitHub's API; sign in to the network or proxy, then refresh.", host)
+	case cause == ci.BadToken && (strings.HasPrefix(source, "GH_") || strings.HasPrefix(source, "GITHUB_")):
+		// A login would not help, as the variable wins over it.
+		return ci.Problem{Kind: ci.NeedsToken, Text: fmt.Sprintf("%s rejected the token from %s; set a valid one, or unset it and run `gh auth login`.", host, source)}
 	case cause == ci.BadToken:
 		return needsToken("%s rejected the token from %s", host, source)
 	case cause == ci.NeedsSSO:
 		return unreachable("The token needs single sign-on for %s; authorize it at %s and refresh.", repo.Owner, safetext.Line(failure.URL))
 	case cause == ci.RateLimited && source == "":
-		return needsToken("The rate limit for requests with no token is reached until %s", failure.Until.Local().Format("15:04"))
+		return needsToken("The rate limit for requests with no token is reached until %s", minuteAfter(failure.Until))
 	case cause == ci.RateLimited:
-		return unreachable("The rate limit of %s is reached; refresh after %s.", host, failure.Until.Local().Format("15:04"))
+		return unreachable("The rate limit of %s is reached; refresh after %s.", host, minuteAfter(failure.Until))
 	case refused(err) && source == "":
 		return needsToken("%s cannot be read with no token, and may be private", repo.FullName())
 	case cause == ci.NotFound:
@@ -96,6 +100,9 @@ func (r *Reporter) explain(ctx context.Context, repo ci.Repo, err error) ci.Prob
 		return unreachable("The answer from %s could not be used (%s); run `ci-lsp doctor`.", host, safetext.Line(failure.Error()))
 	}
 }
+
+// minuteAfter rounds up, so that a refresh at the time that is shown is not too early.
+func minuteAfter(at time.Time) string { return at.Add(time.Minute - 1).Local().Format("15:04") }
 
 // explainPart names the part only where the fault is its own, so that one outage is one sentence.
 func (r *Reporter) explainPart(ctx context.Context, repo ci.Repo, subject string, err error) ci.Problem {
