@@ -47,7 +47,7 @@ func (b *bench) folders(ctx context.Context) error {
 
 func (b *bench) monorepo(ctx context.Context) error {
 	s := shape{jobs: b.sized(300, 4), failed: 1, errors: 3, warnings: b.sized(5000, 20), lines: 500, folders: 1, logLines: b.sized(200, 10)}
-	s.sources = s.jobs
+	s.sources = s.jobs - s.failed
 	title := fmt.Sprintf("A monorepo: %d jobs, %d inherited warnings in %d files, %d new errors", s.jobs, s.warnings, s.sources, s.errors)
 	f, err := b.scaled(ctx, title, s, float64(s.findings()/b.usual().findings()))
 	if err == nil {
