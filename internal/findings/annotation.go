@@ -3,11 +3,11 @@ package findings
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 	"github.com/ci-lsp/ci-lsp/internal/rules"
 	"github.com/ci-lsp/ci-lsp/internal/safetext"
 )
@@ -75,8 +75,8 @@ func spanOf(a ci.Annotation) ci.Span {
 
 var (
 	// "[tool] path#L3-L5 <rule>(url)"
-	reviewdogTitle   = regexp.MustCompile(`^\[([^\]]+)\] .*?(?:#L\d+(?:-L\d+)?)(?: <([^>]+)>(?:\((\S+)\))?)?$`)
-	reviewdogMessage = regexp.MustCompile(`(?s)^\[([^\]\n]+)\] reported by reviewdog[^\n]*\n(.*?)(?:\n\nRaw Output:\n?(.*))?$`)
+	reviewdogTitle   = lazyregexp.New(`^\[([^\]]+)\] .*?(?:#L\d+(?:-L\d+)?)(?: <([^>]+)>(?:\((\S+)\))?)?$`)
+	reviewdogMessage = lazyregexp.New(`(?s)^\[([^\]\n]+)\] reported by reviewdog[^\n]*\n(.*?)(?:\n\nRaw Output:\n?(.*))?$`)
 )
 
 func (d *draft) readReviewdog() {
@@ -97,8 +97,8 @@ func (d *draft) readReviewdog() {
 }
 
 var (
-	toolAndRule = regexp.MustCompile(`^([A-Za-z][\w-]*)(?: ?\(([\w@/:.-]+)\)|[:.] ?([\w@/:.-]+)| ([A-Z]+\d+))$`)
-	placeTitle  = regexp.MustCompile(`^(\S+?)(?:#L\d+(?:-L\d+)?|(?::\d+){1,2})(?: \[([\w.-]+)\])?$`)
+	toolAndRule = lazyregexp.New(`^([A-Za-z][\w-]*)(?: ?\(([\w@/:.-]+)\)|[:.] ?([\w@/:.-]+)| ([A-Z]+\d+))$`)
+	placeTitle  = lazyregexp.New(`^(\S+?)(?:#L\d+(?:-L\d+)?|(?::\d+){1,2})(?: \[([\w.-]+)\])?$`)
 )
 
 func (d *draft) readTitle() {
@@ -128,8 +128,8 @@ func (d *draft) readTitle() {
 }
 
 var (
-	placePrefix = regexp.MustCompile(`^((?:[A-Za-z]:)?[^:\n]+?)(?::cell \d+)?(?::(\d+)(?::(\d+))?(?::\d+:\d+)?(?::| -)|\((\d+)(?:,(\d+))?(?:,\d+)*\) ?:) *`)
-	levelPrefix = regexp.MustCompile(`^(?:(?:fatal )?error|warning|note)(?:: +| +([A-Z]+\d+: ))`)
+	placePrefix = lazyregexp.New(`^((?:[A-Za-z]:)?[^:\n]+?)(?::cell \d+)?(?::(\d+)(?::(\d+))?(?::\d+:\d+)?(?::| -)|\((\d+)(?:,(\d+))?(?:,\d+)*\) ?:) *`)
+	levelPrefix = lazyregexp.New(`^(?:(?:fatal )?error|warning|note)(?:: +| +([A-Z]+\d+: ))`)
 )
 
 // dropRepeatedPlace removes a leading "path:line:column:". It gives the column where the runner had to drop it, as on a range of several lines.
@@ -150,9 +150,9 @@ func sameBase(a, b string) bool {
 }
 
 var (
-	rustcRendered = regexp.MustCompile(`^(?:error\[(E\d{4})\]: )?([^\n]+)\n *--> `)
-	clippyLink    = regexp.MustCompile(`rust-clippy/[\w.-]+/index\.html#(\w+)`)
-	lintLevel     = regexp.MustCompile("`#\\[(?:warn|deny|forbid)\\(([\\w:]+)\\)\\]`|`-[DWF] ([\\w:-]+)` implied")
+	rustcRendered = lazyregexp.New(`^(?:error\[(E\d{4})\]: )?([^\n]+)\n *--> `)
+	clippyLink    = lazyregexp.New(`rust-clippy/[\w.-]+/index\.html#(\w+)`)
+	lintLevel     = lazyregexp.New("`#\\[(?:warn|deny|forbid)\\(([\\w:]+)\\)\\]`|`-[DWF] ([\\w:-]+)` implied")
 )
 
 // readRustc takes apart the compiler's whole rendering, which the Clippy actions send as the message.
@@ -173,7 +173,7 @@ func (d *draft) readRustc() {
 }
 
 // CodeQL numbers its links, and the annotation does not say where they lead.
-var numberedLink = regexp.MustCompile(`\[((?:[^\[\]\\]|\\.)+)\]\(\d+\)`)
+var numberedLink = lazyregexp.New(`\[((?:[^\[\]\\]|\\.)+)\]\(\d+\)`)
 
 func (d *draft) readCodeQL() {
 	if d.Tool == "" && d.job == "CodeQL" {

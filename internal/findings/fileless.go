@@ -1,11 +1,11 @@
 package findings
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 	"github.com/ci-lsp/ci-lsp/internal/safetext"
 )
 
@@ -49,7 +49,7 @@ func relate(f *ci.Finding, at ci.Location, message string) {
 	}
 }
 
-var invalidAt = regexp.MustCompile(`\(Line: (\d+), Col: (\d+)\)|yaml syntax on line (\d+)|\.ya?ml#L(\d+)`)
+var invalidAt = lazyregexp.New(`\(Line: (\d+), Col: (\d+)\)|yaml syntax on line (\d+)|\.ya?ml#L(\d+)`)
 
 // spanInMessage reads the place out of GitHub's complaint about a workflow.
 func spanInMessage(message string) (span ci.Span) {

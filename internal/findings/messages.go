@@ -3,12 +3,12 @@ package findings
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
 	"github.com/ci-lsp/ci-lsp/internal/joblog"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 	"github.com/ci-lsp/ci-lsp/internal/logscan"
 	"github.com/ci-lsp/ci-lsp/internal/safetext"
 	"github.com/ci-lsp/ci-lsp/internal/toolout"
@@ -44,13 +44,13 @@ func fullLevels(annotations []ci.Annotation) (full []ci.Severity) {
 	return full
 }
 
-var cancellation = regexp.MustCompile(`^(?:The (?:job|strategy configuration) was cancell?ed because |Canceling since a higher priority |` +
+var cancellation = lazyregexp.New(`^(?:The (?:job|strategy configuration) was cancell?ed because |Canceling since a higher priority |` +
 	`(?:The operation|A task) was cancell?ed\.?$|The run was cancell?ed by |FailFast: cancelling since )`)
 
 func isCancellation(text string) bool { return cancellation.MatchString(strings.TrimSpace(text)) }
 
 // bareExit is how the runner, or an action that runs a tool, says no more than that the tool failed.
-var bareExit = regexp.MustCompile(`^(?:Process completed with|The process '[^']+' failed with|Docker \w+ failed with|\w+ has exited with) exit code -?\d+\.?$|^issues found$`)
+var bareExit = lazyregexp.New(`^(?:Process completed with|The process '[^']+' failed with|Docker \w+ failed with|\w+ has exited with) exit code -?\d+\.?$|^issues found$`)
 
 func isExit(text string) bool { return bareExit.MatchString(strings.TrimSpace(text)) }
 

@@ -1,10 +1,10 @@
 package findings
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 	"github.com/ci-lsp/ci-lsp/internal/rules"
 )
 
@@ -19,8 +19,8 @@ type claim struct {
 
 var (
 	// The line that a message refers to moves with the code.
-	lineNumber = regexp.MustCompile(`\bline \d+`)
-	duration   = regexp.MustCompile(`\b\d+(?:\.\d+)? ?(?:ms|s|secs?|seconds)\b`)
+	lineNumber = lazyregexp.New(`\bline \d+`)
+	duration   = lazyregexp.New(`\b\d+(?:\.\d+)? ?(?:ms|s|secs?|seconds)\b`)
 	// Each source joins the parts of a test's name in its own way.
 	testSeparators = strings.NewReplacer("::", " ", "›", " ", ">", " ", ".", " ", "/", " ", "#", " ", "()", "")
 )

@@ -3,21 +3,21 @@ package findings
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var (
 	// pytest-github-actions-annotate-failures opens with the test's name and an empty line.
-	pytestMessage = regexp.MustCompile(`(?s)^((?:\w+\.)*test\w*)(\[[^\n]*\])?\n\n(.+)$`)
+	pytestMessage = lazyregexp.New(`(?s)^((?:\w+\.)*test\w*)(\[[^\n]*\])?\n\n(.+)$`)
 	// A title may start with the project's name.
-	vitestTitle     = regexp.MustCompile(`^(?:\[[^\]]+\] )?(.+?\.[cm]?[jt]sx?) > (.+)$`)
-	playwrightTitle = regexp.MustCompile(`^(?:\[[^\]]+\] › )?(.+?\.[cm]?[jt]sx?):\d+:\d+ › (.+)$`)
-	stackStart      = regexp.MustCompile(`\n(?: {4}at | ❯ )`)
-	stackFrame      = regexp.MustCompile(`(?m)^ {4}at (?:.* \()?(.+?):\d+:\d+\)?$`)
-	javascriptTest  = regexp.MustCompile(`[._-](?:test|spec)\.\w+$|__tests__/`)
+	vitestTitle     = lazyregexp.New(`^(?:\[[^\]]+\] )?(.+?\.[cm]?[jt]sx?) > (.+)$`)
+	playwrightTitle = lazyregexp.New(`^(?:\[[^\]]+\] › )?(.+?\.[cm]?[jt]sx?):\d+:\d+ › (.+)$`)
+	stackStart      = lazyregexp.New(`\n(?: {4}at | ❯ )`)
+	stackFrame      = lazyregexp.New(`(?m)^ {4}at (?:.* \()?(.+?):\d+:\d+\)?$`)
+	javascriptTest  = lazyregexp.New(`[._-](?:test|spec)\.\w+$|__tests__/`)
 )
 
 // readTest reports whether the annotation is a test runner's report of a failed test.

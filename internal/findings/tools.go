@@ -3,11 +3,11 @@ package findings
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 	"github.com/ci-lsp/ci-lsp/internal/rules"
 )
 
@@ -112,7 +112,7 @@ type ruleShape struct {
 }
 
 func shape(tool string, of language, pattern string) ruleShape {
-	return ruleShape{tool, of, regexp.MustCompile(`^(?:` + pattern + `)$`).MatchString}
+	return ruleShape{tool, of, lazyregexp.New(`^(?:` + pattern + `)$`).MatchString}
 }
 
 const (
@@ -122,7 +122,7 @@ const (
 )
 
 var (
-	code = regexp.MustCompile(`^` + codePattern + `$`)
+	code = lazyregexp.New(`^` + codePattern + `$`)
 
 	// codeRules are unmistakable wherever they stand.
 	codeRules = []ruleShape{
@@ -178,10 +178,10 @@ func (d *draft) toolOf(rule string, shapes []ruleShape) string {
 }
 
 var (
-	leadingRule    = regexp.MustCompile(`^(?:\[Correctable\] )?(?:\[([\w@/:.-]+)\]:?|([\w/-]+(?:::[\w-]+)?)(?: \((?:error|warning|info|style)\))?:?) +(?:\[\*\] )?`)
-	roundRule      = regexp.MustCompile(`\s+\(([\w@/:.-]+)\)$`)
-	squareRule     = regexp.MustCompile(`\s+\[([\w@/:.=+-]+)(?:,[\w.=+,-]+)?\]$`)
-	compilerOption = regexp.MustCompile(`\s+\[(?:-Werror[,=](?:-W)?|-W)([\w=+-]+)\]$`)
+	leadingRule    = lazyregexp.New(`^(?:\[Correctable\] )?(?:\[([\w@/:.-]+)\]:?|([\w/-]+(?:::[\w-]+)?)(?: \((?:error|warning|info|style)\))?:?) +(?:\[\*\] )?`)
+	roundRule      = lazyregexp.New(`\s+\(([\w@/:.-]+)\)$`)
+	squareRule     = lazyregexp.New(`\s+\[([\w@/:.=+-]+)(?:,[\w.=+,-]+)?\]$`)
+	compilerOption = lazyregexp.New(`\s+\[(?:-Werror[,=](?:-W)?|-W)([\w=+-]+)\]$`)
 )
 
 // readRule takes the rule off either end of the message's first line.

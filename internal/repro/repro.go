@@ -4,10 +4,10 @@ package repro
 
 import (
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 	"github.com/ci-lsp/ci-lsp/internal/pathmap"
 )
 
@@ -69,7 +69,7 @@ func (c command) String() string {
 	return line
 }
 
-var plainWord = regexp.MustCompile(`^[\w@+:,./-][\w@+:,./=-]*$`)
+var plainWord = lazyregexp.New(`^[\w@+:,./-][\w@+:,./=-]*$`)
 
 // quote keeps a backslash that fish would take for an escape outside the quotes, where every shell reads it alike.
 func quote(word string) string {

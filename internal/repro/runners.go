@@ -6,10 +6,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 // launcher is how a step gets pytest into the project's environment.
-var launcher = regexp.MustCompile(`\b(?:(?:uv|poetry|pipenv|pdm|hatch) run (?:python3? -m )?|python3? -m )pytest\b`)
+var launcher = lazyregexp.New(`\b(?:(?:uv|poetry|pipenv|pdm|hatch) run (?:python3? -m )?|python3? -m )pytest\b`)
 
 func pytest(t test) command {
 	dir := t.project("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
@@ -25,7 +27,7 @@ func pytest(t test) command {
 	return command{dir, append(program, strings.TrimSuffix(t.fileFrom(dir)+"::"+name, "::"))}
 }
 
-var dottedName = regexp.MustCompile(`^[\pL_][\pL\pN_]*(?:\.[\pL_][\pL\pN_]*)+$`)
+var dottedName = lazyregexp.New(`^[\pL_][\pL\pN_]*(?:\.[\pL_][\pL\pN_]*)+$`)
 
 func unittest(t test) command {
 	name := t.Suite + "." + t.Name
@@ -49,8 +51,8 @@ func unittest(t test) command {
 }
 
 var (
-	goModule   = regexp.MustCompile(`(?m)^module\s+"?([^\s"]+)`)
-	goTestName = regexp.MustCompile(`^(?:Test|Example|Fuzz|Benchmark)`)
+	goModule   = lazyregexp.New(`(?m)^module\s+"?([^\s"]+)`)
+	goTestName = lazyregexp.New(`^(?:Test|Example|Fuzz|Benchmark)`)
 )
 
 func goTest(t test) command {
@@ -81,9 +83,9 @@ func goTest(t test) command {
 }
 
 var (
-	docTest         = regexp.MustCompile(`^\S+\.rs - (?:(\w\S*) )?\(line \d+\)`)
-	rustTestName    = regexp.MustCompile(`^[\pL_][\pL\pN_:#]*`)
-	integrationTest = regexp.MustCompile(`^tests/(\w[\w-]*)(?:\.rs|/main\.rs)$`)
+	docTest         = lazyregexp.New(`^\S+\.rs - (?:(\w\S*) )?\(line \d+\)`)
+	rustTestName    = lazyregexp.New(`^[\pL_][\pL\pN_:#]*`)
+	integrationTest = lazyregexp.New(`^tests/(\w[\w-]*)(?:\.rs|/main\.rs)$`)
 )
 
 func cargoTest(t test) command {
@@ -162,8 +164,8 @@ func rspec(t test) command {
 }
 
 var (
-	jvmClass  = regexp.MustCompile(`^[\pL_][\pL\pN_.$]*$`)
-	jvmMethod = regexp.MustCompile(`^([\pL_][\pL\pN_$]*)(?:$|[(\[{])`)
+	jvmClass  = lazyregexp.New(`^[\pL_][\pL\pN_.$]*$`)
+	jvmMethod = lazyregexp.New(`^([\pL_][\pL\pN_$]*)(?:$|[(\[{])`)
 )
 
 // jvmTest selects the whole class where the test is known only by its display name.

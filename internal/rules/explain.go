@@ -3,11 +3,11 @@ package rules
 import (
 	"context"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 // maxExplaining is how many tools run at once.
@@ -29,10 +29,10 @@ func (q question) key() string { return q.program + " " + strings.Join(q.args, "
 
 // No pattern admits a leading "-" or a space, so a rule from CI can never become an option.
 var (
-	ruffRule        = regexp.MustCompile(`^(?:` + ruffCode + `|` + kebab + `)$`)
-	rustcRule       = regexp.MustCompile(`^` + rustcCode + `$`)
-	staticcheckRule = regexp.MustCompile(`^(?:` + staticcheckCode + `|U1000)$`)
-	pylintRule      = regexp.MustCompile(`^(?:[CEFIRW]\d{4}|` + kebab + `)$`)
+	ruffRule        = lazyregexp.New(`^(?:` + ruffCode + `|` + kebab + `)$`)
+	rustcRule       = lazyregexp.New(`^` + rustcCode + `$`)
+	staticcheckRule = lazyregexp.New(`^(?:` + staticcheckCode + `|U1000)$`)
+	pylintRule      = lazyregexp.New(`^(?:[CEFIRW]\d{4}|` + kebab + `)$`)
 )
 
 func questionFor(tool, rule string) (question, bool) {

@@ -2,18 +2,19 @@
 package rules
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 // A page is the address of one kind of rule. Rule ids come from CI, so only an id that fits reaches a URL.
 type page struct {
-	id *regexp.Regexp
+	id *lazyregexp.Regexp
 	// url is expanded with the groups of id.
 	url string
 }
 
-func pageOf(id, url string) page { return page{regexp.MustCompile(`^(?:` + id + `)$`), url} }
+func pageOf(id, url string) page { return page{lazyregexp.New(`^(?:` + id + `)$`), url} }
 
 const (
 	maxRuleLength = 120
@@ -118,10 +119,10 @@ func clippyID(tool, rule string) string {
 }
 
 var (
-	rubocopCop = regexp.MustCompile(`^(([A-Z][A-Za-z]+)(?:/[A-Z][A-Za-z]+)?)/[A-Z][A-Za-z0-9]+$`)
-	notLetters = regexp.MustCompile(`[^a-z]`)
-	biomeRule  = regexp.MustCompile(`^lint/[a-z0-9]+/([a-z][A-Za-z0-9]+)$`)
-	capital    = regexp.MustCompile(`[A-Z]`)
+	rubocopCop = lazyregexp.New(`^(([A-Z][A-Za-z]+)(?:/[A-Z][A-Za-z]+)?)/[A-Z][A-Za-z0-9]+$`)
+	notLetters = lazyregexp.New(`[^a-z]`)
+	biomeRule  = lazyregexp.New(`^lint/[a-z0-9]+/([a-z][A-Za-z0-9]+)$`)
+	capital    = lazyregexp.New(`[A-Z]`)
 )
 
 func rubocopURL(rule string) string {

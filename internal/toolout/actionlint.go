@@ -1,12 +1,12 @@
 package toolout
 
 import (
-	"regexp"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{name: "actionlint", triggers: []string{".yml:0:0: ", ".yaml:0:0: "}, rank: 1, parse: parseActionlint})
 
-var actionlintMessage = regexp.MustCompile(`^(.+) \[([a-z-]+)\]$`)
+var actionlintMessage = lazyregexp.New(`^(.+) \[([a-z-]+)\]$`)
 
 func parseActionlint(out *output, l *Line) verdict {
 	place, rest, _ := l.place()

@@ -1,6 +1,6 @@
 package toolout
 
-import "regexp"
+import "github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 
 var _ = register(format{
 	name:     "Android",
@@ -10,9 +10,9 @@ var _ = register(format{
 })
 
 var (
-	androidLint     = regexp.MustCompile(`^(?:> )?(?:Lint found .*: |First failure: )?(\S.*?\.\w+):(\d+): (Error|Warning|Fatal): (.+?)(?: \[([A-Z]\w+)(?: from [^\]]+)?\])?$`)
-	androidResource = regexp.MustCompile(`^(?:ERROR: ?|> )?(\S.*?\.xml):(\d+)(?::[\d:-]+)?: AAPT: (error|warning): (.+)$`)
-	androidManifest = regexp.MustCompile(`^(\S.*AndroidManifest\.xml):(\d+):[\d:-]+ (Error|Warning):$`)
+	androidLint     = lazyregexp.New(`^(?:> )?(?:Lint found .*: |First failure: )?(\S.*?\.\w+):(\d+): (Error|Warning|Fatal): (.+?)(?: \[([A-Z]\w+)(?: from [^\]]+)?\])?$`)
+	androidResource = lazyregexp.New(`^(?:ERROR: ?|> )?(\S.*?\.xml):(\d+)(?::[\d:-]+)?: AAPT: (error|warning): (.+)$`)
+	androidManifest = lazyregexp.New(`^(\S.*AndroidManifest\.xml):(\d+):[\d:-]+ (Error|Warning):$`)
 )
 
 var androidExtensions = []string{".kt", ".kts", ".java", ".xml", ".gradle", ".toml", ".properties", ".pro"}

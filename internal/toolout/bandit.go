@@ -1,15 +1,15 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{name: "bandit", triggers: []string{"\nLocation: "}, parse: parseBandit})
 
-var banditIssue = regexp.MustCompile(`^>> Issue: \[(B\d+):\w+\] (.*)$`)
+var banditIssue = lazyregexp.New(`^>> Issue: \[(B\d+):\w+\] (.*)$`)
 
 func parseBandit(out *output, l *Line) verdict {
 	place, ok := wholePlace(strings.TrimPrefix(l.Text, "Location: "))

@@ -1,17 +1,17 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{name: "Biome", triggers: []string{" ━"}, rank: -1, start: startTrailed(biomeFirst, biomeMore)})
 
 var (
-	biomeHeader  = regexp.MustCompile(`^(\S.*?\.\w+)(?::(\d+):(\d+))? ([a-z][\w/]*)(?: +[A-Z]+)* +━+$`)
-	biomeMessage = regexp.MustCompile(`^(×|✖|!|⚠|i|ℹ) (.*)$`)
+	biomeHeader  = lazyregexp.New(`^(\S.*?\.\w+)(?::(\d+):(\d+))? ([a-z][\w/]*)(?: +[A-Z]+)* +━+$`)
+	biomeMessage = lazyregexp.New(`^(×|✖|!|⚠|i|ℹ) (.*)$`)
 )
 
 func biomeFirst(out *output, l *Line) *Report {

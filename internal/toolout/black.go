@@ -1,8 +1,9 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -12,8 +13,8 @@ var _ = register(format{
 })
 
 var (
-	blackSyntax = regexp.MustCompile(`^error: cannot format (.+?): (Cannot parse.*?): (\d+):(\d+)`)
-	isortError  = regexp.MustCompile(`^ERROR: (.+) (Imports are incorrectly sorted.*)$`)
+	blackSyntax = lazyregexp.New(`^error: cannot format (.+?): (Cannot parse.*?): (\d+):(\d+)`)
+	isortError  = lazyregexp.New(`^ERROR: (.+) (Imports are incorrectly sorted.*)$`)
 )
 
 func parsePythonFormatter(out *output, l *Line) verdict {

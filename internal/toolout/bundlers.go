@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 // These tools give the place and the message on lines of their own.
@@ -22,11 +22,11 @@ var (
 
 var (
 	webFiles      = []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro", ".css", ".scss"}
-	esbuildHeader = regexp.MustCompile(`^\S \[(ERROR|WARNING)\] (?:((?:TS|NG)-?\d+): )?(.*?)(?: \[plugin [\w:-]+\])?$`)
-	boxedPlace    = regexp.MustCompile(`^(?:╭─|,-)\[ ?(.+?) ?\]$`)
-	boxedHeader   = regexp.MustCompile(`^(?:Error: +)?(?:(×|x|⚠|!) (?:([\w-]+\([\w/-]+\)): )?|\[([A-Z_]+)\] )(.*)$`)
-	webpackHeader = regexp.MustCompile(`^(?:\[tsl\] )?(ERROR|WARNING|TypeScript error) in (\S+?)(?:[ :](\d+):(\d+)(?:-[\d:]+)?|\((\d+),(\d+)\)):?$`)
-	codedMessage  = regexp.MustCompile(`^(TS\d+): (.*)$`)
+	esbuildHeader = lazyregexp.New(`^\S \[(ERROR|WARNING)\] (?:((?:TS|NG)-?\d+): )?(.*?)(?: \[plugin [\w:-]+\])?$`)
+	boxedPlace    = lazyregexp.New(`^(?:╭─|,-)\[ ?(.+?) ?\]$`)
+	boxedHeader   = lazyregexp.New(`^(?:Error: +)?(?:(×|x|⚠|!) (?:([\w-]+\([\w/-]+\)): )?|\[([A-Z_]+)\] )(.*)$`)
+	webpackHeader = lazyregexp.New(`^(?:\[tsl\] )?(ERROR|WARNING|TypeScript error) in (\S+?)(?:[ :](\d+):(\d+)(?:-[\d:]+)?|\((\d+),(\d+)\)):?$`)
+	codedMessage  = lazyregexp.New(`^(TS\d+): (.*)$`)
 )
 
 func esbuildFirst(out *output, l *Line) *Report {

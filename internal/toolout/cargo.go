@@ -1,13 +1,14 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var cargoTriggers = []string{"\nCompiling ", "\nChecking ", "\nDocumenting ", "\nFinished "}
 
-var cargoCrate = regexp.MustCompile(`^(?:Compiling|Checking|Documenting) [\w-]+ v\S+ \(((?:/|[A-Za-z]:\\).*)\)$`)
+var cargoCrate = lazyregexp.New(`^(?:Compiling|Checking|Documenting) [\w-]+ v\S+ \(((?:/|[A-Za-z]:\\).*)\)$`)
 
 // cargoWorkspace works out, from cargo's progress lines, the folder that its paths start from.
 type cargoWorkspace struct {

@@ -2,11 +2,11 @@ package toolout
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -20,14 +20,14 @@ var _ = register(format{
 })
 
 var (
-	rustPanic = regexp.MustCompile(`thread '(.+?)' (?:\(\d+\) )?panicked at (.*)$`)
+	rustPanic = lazyregexp.New(`thread '(.+?)' (?:\(\d+\) )?panicked at (.*)$`)
 	// Before Rust 1.73 the place came after the message, however many lines that had.
-	rustOldPanicEnd = regexp.MustCompile(`^(.*)', (\S.*\.rs):(\d+):(\d+)$`)
-	rustFunction    = regexp.MustCompile(`^\d+: +(?:0x[0-9a-f]+ - )?(.+?)(?:::h[0-9a-f]{16})?$`)
-	cargoSection    = regexp.MustCompile(`^---- (.+) stdout ----$`)
-	cargoVerdict    = regexp.MustCompile(`^test (.+?)(?: - should panic)? \.\.\. FAILED`)
-	cargoDocTest    = regexp.MustCompile(`^(.+?) - (?:.* )?\(line (\d+)\)`)
-	nextestVerdict  = regexp.MustCompile(`^(?:TRY \d+ )?(FAIL|FLAKY \d+/\d+) \[ *[\d.]+s\] (?:\(.*?\) )?([\w-]+)\S* (\S+)$`)
+	rustOldPanicEnd = lazyregexp.New(`^(.*)', (\S.*\.rs):(\d+):(\d+)$`)
+	rustFunction    = lazyregexp.New(`^\d+: +(?:0x[0-9a-f]+ - )?(.+?)(?:::h[0-9a-f]{16})?$`)
+	cargoSection    = lazyregexp.New(`^---- (.+) stdout ----$`)
+	cargoVerdict    = lazyregexp.New(`^test (.+?)(?: - should panic)? \.\.\. FAILED`)
+	cargoDocTest    = lazyregexp.New(`^(.+?) - (?:.* )?\(line (\d+)\)`)
+	nextestVerdict  = lazyregexp.New(`^(?:TRY \d+ )?(FAIL|FLAKY \d+/\d+) \[ *[\d.]+s\] (?:\(.*?\) )?([\w-]+)\S* (\S+)$`)
 )
 
 // cargoTests reads libtest and nextest. Tests that pass may panic too, and with --nocapture the panic

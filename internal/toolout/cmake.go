@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -14,8 +14,8 @@ var _ = register(format{
 })
 
 var (
-	cmakeHeader = regexp.MustCompile(`CMake (?:Deprecation )?(Error|Warning)(?: \(dev\))? at (.+):(\d+)(?: \(\w+\))?:$`)
-	cmakeCall   = regexp.MustCompile(`^(.+):(\d+) \((\w+)\)$`)
+	cmakeHeader = lazyregexp.New(`CMake (?:Deprecation )?(Error|Warning)(?: \(dev\))? at (.+):(\d+)(?: \(\w+\))?:$`)
+	cmakeCall   = lazyregexp.New(`^(.+):(\d+) \((\w+)\)$`)
 )
 
 // cmakeParser reads the errors and warnings of CMake's configure step.

@@ -1,10 +1,10 @@
 package toolout
 
-import "regexp"
+import "github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 
 var _ = register(format{name: "codespell", triggers: []string{" ==> "}, rank: -1, parse: parseCodespell})
 
-var codespellMessage = regexp.MustCompile(`^(\S[^:]*):(\d+): (\S+ ==> \S.*)$`)
+var codespellMessage = lazyregexp.New(`^(\S[^:]*):(\d+): (\S+ ==> \S.*)$`)
 
 func parseCodespell(out *output, l *Line) verdict {
 	m := codespellMessage.FindStringSubmatch(l.Text)

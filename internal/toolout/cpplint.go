@@ -1,10 +1,10 @@
 package toolout
 
-import "regexp"
+import "github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 
 var _ = register(format{name: "cpplint", triggers: []string{"] [0]\n"}, parse: parseCpplint})
 
-var cpplintMessage = regexp.MustCompile(`^(.+?) +\[(\w+/[\w+]+)\] \[\d\]$`)
+var cpplintMessage = lazyregexp.New(`^(.+?) +\[(\w+/[\w+]+)\] \[\d\]$`)
 
 func parseCpplint(out *output, l *Line) verdict {
 	place, rest, _ := l.place()

@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -21,8 +21,8 @@ const (
 )
 
 var (
-	hunkHeader    = regexp.MustCompile(`^@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@`)
-	rustfmtHeader = regexp.MustCompile(`^Diff in (?:\\\\\?\\)?(.+?)(?::| at line )(\d+):$`)
+	hunkHeader    = lazyregexp.New(`^@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@`)
+	rustfmtHeader = lazyregexp.New(`^Diff in (?:\\\\\?\\)?(.+?)(?::| at line )(\d+):$`)
 )
 
 // diffParser reads the changes that formatters and git print: a report, with its fix, for each hunk.

@@ -2,9 +2,10 @@ package toolout
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 // diffFile is the file that a diff changes, and who would change it.
@@ -30,11 +31,11 @@ var diffStyles = []diffStyle{
 }
 
 var (
-	diffLabel = regexp.MustCompile(`\t.*|\s+(?:\d{4}-\d\d-\d\d \d\d:.*|\((?:original|reformatted|old|new)\))$`)
-	formatter = regexp.MustCompile(`\b(?:black|ruff|isort|yapf|autopep8|gofmt|gofumpt|goimports|gci|golangci-lint|shfmt|terraform|tofu|` +
+	diffLabel = lazyregexp.New(`\t.*|\s+(?:\d{4}-\d\d-\d\d \d\d:.*|\((?:original|reformatted|old|new)\))$`)
+	formatter = lazyregexp.New(`\b(?:black|ruff|isort|yapf|autopep8|gofmt|gofumpt|goimports|gci|golangci-lint|shfmt|terraform|tofu|` +
 		`clang-format|prettier|buf|stylua|rustfmt)\b`)
-	testRunner = regexp.MustCompile(`\b(?:pytest|unittest|(?:go|cargo|npm|yarn|pnpm|dotnet) (?:run )?test|gotestsum|nextest|ctest|jest|vitest|mocha|rspec|phpunit)\b`)
-	gitDiff    = regexp.MustCompile(`\bgit\b.* diff\b|\bpre-commit\b|\bprek\b`)
+	testRunner = lazyregexp.New(`\b(?:pytest|unittest|(?:go|cargo|npm|yarn|pnpm|dotnet) (?:run )?test|gotestsum|nextest|ctest|jest|vitest|mocha|rspec|phpunit)\b`)
+	gitDiff    = lazyregexp.New(`\bgit\b.* diff\b|\bpre-commit\b|\bprek\b`)
 )
 
 // readDiffHeader reads a "+++" line and the "---" line before it. A formatter names one file twice,

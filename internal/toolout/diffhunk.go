@@ -2,10 +2,10 @@ package toolout
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 // Past these limits a hunk is still a finding, but its fix counts as damaged.
@@ -17,7 +17,7 @@ const (
 )
 
 // shellTrace is a command as `set -x` prints it, which a diff takes for an added line.
-var shellTrace = regexp.MustCompile(`^\++ [\w./\['"]`)
+var shellTrace = lazyregexp.New(`^\++ [\w./\['"]`)
 
 // diffHunk is one hunk of a diff as it is being read.
 type diffHunk struct {

@@ -1,8 +1,9 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -16,10 +17,10 @@ var _ = register(format{
 })
 
 var (
-	makeDirectory = regexp.MustCompile("^\\S+: (Entering|Leaving) directory [`'‘\"](.+)['’\"]$")
+	makeDirectory = lazyregexp.New("^\\S+: (Entering|Leaving) directory [`'‘\"](.+)['’\"]$")
 	// npm and pnpm announce a script with "> web@1.0.0 lint /path"; npm 7 and later leave out the path.
-	packageScript = regexp.MustCompile(`^> (@?[\w./-]+)@\S* [\w:.-]+(?: ((?:/|[A-Za-z]:\\).*))?$`)
-	nxTask        = regexp.MustCompile(`^(?:\S+ )?> nx run (@?[\w./-]+):`)
+	packageScript = lazyregexp.New(`^> (@?[\w./-]+)@\S* [\w:.-]+(?: ((?:/|[A-Za-z]:\\).*))?$`)
+	nxTask        = lazyregexp.New(`^(?:\S+ )?> nx run (@?[\w./-]+):`)
 )
 
 // maxMakeDepth bounds the folders of nested makes that are remembered.

@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -15,8 +15,8 @@ var _ = register(format{
 
 var (
 	// VSTest gives the time in brackets, and Microsoft.Testing.Platform in parentheses.
-	dotnetFailed = regexp.MustCompile(`^(?:Failed|X) +(.+) \[[<\d][\w .<]*\]$|^failed (.+) \(\d[\w .]*s\)$`)
-	dotnetFrame  = regexp.MustCompile(`^at (.+?)(?:\(.*\))? in (.+):(?:line )?(\d+)$`)
+	dotnetFailed = lazyregexp.New(`^(?:Failed|X) +(.+) \[[<\d][\w .<]*\]$|^failed (.+) \(\d[\w .]*s\)$`)
+	dotnetFrame  = lazyregexp.New(`^at (.+?)(?:\(.*\))? in (.+):(?:line )?(\d+)$`)
 )
 
 // dotnetTests reads xUnit, NUnit and MSTest as dotnet test prints them, and an unhandled exception.

@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -16,14 +16,14 @@ var _ = register(format{
 
 var (
 	// next lint has "Error:" and "Warning:", and stylelint has signs.
-	stylishRow  = regexp.MustCompile(`^(\d+):(\d+) +(error|warning|Error:|Warning:|✖|⚠|×|‼) +(.*?)(?: {2,}(\(?[@\w][\w@/-]*\)?))?$`)
-	stylishFile = regexp.MustCompile(`^((?:[A-Za-z]:)?[^\s:|"'<>{}=;]+(?: [^\s:|"'<>{}=;]+)*\.[A-Za-z]\w*):?$`)
+	stylishRow  = lazyregexp.New(`^(\d+):(\d+) +(error|warning|Error:|Warning:|✖|⚠|×|‼) +(.*?)(?: {2,}(\(?[@\w][\w@/-]*\)?))?$`)
+	stylishFile = lazyregexp.New(`^((?:[A-Za-z]:)?[^\s:|"'<>{}=;]+(?: [^\s:|"'<>{}=;]+)*\.[A-Za-z]\w*):?$`)
 	// ruff's grouped format has rows under a file too.
-	ruffRow = regexp.MustCompile(`^(\d+):(\d+) +([A-Z]+\d+) (?:\[\*\] )?(.*)$`)
+	ruffRow = lazyregexp.New(`^(\d+):(\d+) +([A-Z]+\d+) (?:\[\*\] )?(.*)$`)
 	// Create React App's rows have no level.
-	reactScriptsRow = regexp.MustCompile(`^Line (\d+):(\d+): +(.*?)(?: {2,}([@\w/-]+))?$`)
-	eslintCompact   = regexp.MustCompile(`^(.+): line (\d+), col (\d+), (Error|Warning) - (.*?)(?: \(([@\w/-]+)\))?$`)
-	eslintUnix      = regexp.MustCompile(`^(.+):(\d+):(\d+): (.*) \[(Error|Warning)/([@\w/-]+)\]$`)
+	reactScriptsRow = lazyregexp.New(`^Line (\d+):(\d+): +(.*?)(?: {2,}([@\w/-]+))?$`)
+	eslintCompact   = lazyregexp.New(`^(.+): line (\d+), col (\d+), (Error|Warning) - (.*?)(?: \(([@\w/-]+)\))?$`)
+	eslintUnix      = lazyregexp.New(`^(.+):(\d+):(\d+): (.*) \[(Error|Warning)/([@\w/-]+)\]$`)
 )
 
 // stylishParser reads the formats that put rows under a file's name, and ESLint's one-line formats.

@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -16,10 +16,10 @@ var _ = register(format{
 })
 
 var (
-	gccMessage = regexp.MustCompile(`^(?:fatal )?(error|warning|note|remark|runtime error): (.+?)(?: \[(-W[^\]]+|-fpermissive|[a-z]+-[\w.,+-]+)\])?$`)
+	gccMessage = lazyregexp.New(`^(?:fatal )?(error|warning|note|remark|runtime error): (.+?)(?: \[(-W[^\]]+|-fpermissive|[a-z]+-[\w.,+-]+)\])?$`)
 	// The linker and assert put the program's name first.
-	gccNamedFirst = regexp.MustCompile(`^(?:\S+: )?((?:[A-Za-z]:)?[^\s:]+\.\w+):(\d+):(?:\(\S+\):)? (undefined reference to .+|.*Assertion .+ failed\.)$`)
-	gccGutter     = regexp.MustCompile(`^(?:\d+ |\+\+\+ )?\|`)
+	gccNamedFirst = lazyregexp.New(`^(?:\S+: )?((?:[A-Za-z]:)?[^\s:]+\.\w+):(\d+):(?:\(\S+\):)? (undefined reference to .+|.*Assertion .+ failed\.)$`)
+	gccGutter     = lazyregexp.New(`^(?:\d+ |\+\+\+ )?\|`)
 )
 
 var nativeExtensions = []string{

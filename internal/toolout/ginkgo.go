@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -14,9 +14,9 @@ var _ = register(format{
 })
 
 var (
-	ginkgoVerdict = regexp.MustCompile(`^\[(?:FAILED|PANICKED|TIMEDOUT)\] (.*)$`)
-	ginkgoAt      = regexp.MustCompile(`^In \[.*\] at: (.+?)(?: @ .*)?$`)
-	ginkgoNode    = regexp.MustCompile(`\[(?:It|BeforeEach|AfterEach|JustBeforeEach|BeforeAll|AfterAll)\] ?`)
+	ginkgoVerdict = lazyregexp.New(`^\[(?:FAILED|PANICKED|TIMEDOUT)\] (.*)$`)
+	ginkgoAt      = lazyregexp.New(`^In \[.*\] at: (.+?)(?: @ .*)?$`)
+	ginkgoNode    = lazyregexp.New(`\[(?:It|BeforeEach|AfterEach|JustBeforeEach|BeforeAll|AfterAll)\] ?`)
 )
 
 // ginkgoParser reads a failed spec, up to the rule that ends it.

@@ -1,18 +1,18 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{name: "GNU", atPlace: true, triggers: []string{"\n❌", "\n⚠️"}, rank: fallback, parse: parseGNU})
 
 var (
-	gnuLevel = regexp.MustCompile(`^(?i:(?:fatal )?(error|warning|style|performance|portability))(?:\[([\w./-]+)\]| ([A-Z]+\d+))?(?::| -) +(.+)$`)
+	gnuLevel = lazyregexp.New(`^(?i:(?:fatal )?(error|warning|style|performance|portability))(?:\[([\w./-]+)\]| ([A-Z]+\d+))?(?::| -) +(.+)$`)
 	// What a logger, a note or a stack frame says after a place.
-	gnuAside = regexp.MustCompile(`^(?:(?i:note|info|information|debug|trace|hint|help|remark|warn|log)\b|\[?[A-Z]{4,}\b|\w*Warning: |(?i:in|from|at) |\d|[\[{(])`)
+	gnuAside = lazyregexp.New(`^(?:(?i:note|info|information|debug|trace|hint|help|remark|warn|log)\b|\[?[A-Z]{4,}\b|\w*Warning: |(?i:in|from|at) |\d|[\[{(])`)
 )
 
 // scriptExtensions are of languages whose programs, tests and interpreters print "file:line:" as they run.

@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -16,9 +16,9 @@ var _ = register(format{
 })
 
 var (
-	goPackageHeader = regexp.MustCompile(`^# \[?([\w.~/-]+)\]?(?: \[\S+\])?$`)
+	goPackageHeader = lazyregexp.New(`^# \[?([\w.~/-]+)\]?(?: \[\S+\])?$`)
 	// golangci-lint ends a line with the linter, and staticcheck with the check.
-	goLinter = regexp.MustCompile(`^ \((?:([a-z][a-z0-9_]+)|([A-Z]{1,2}\d{4}))\)$`)
+	goLinter = lazyregexp.New(`^ \((?:([a-z][a-z0-9_]+)|([A-Z]{1,2}\d{4}))\)$`)
 )
 
 // goBuildParser reads go build, go vet, golangci-lint and staticcheck.

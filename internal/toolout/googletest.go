@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -14,7 +14,7 @@ var _ = register(format{
 	start:    func() parser { return &googleTests{} },
 })
 
-var ctestPrefix = regexp.MustCompile(`^\d+:(?: +|$)`)
+var ctestPrefix = lazyregexp.New(`^\d+:(?: +|$)`)
 
 // withoutCTestPrefix removes the test's number, which ctest --verbose puts before each line.
 func withoutCTestPrefix(text string) string {

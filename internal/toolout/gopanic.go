@@ -1,11 +1,11 @@
 package toolout
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 const raceRule = "race"
@@ -13,7 +13,7 @@ const raceRule = "race"
 // maxStuckTests bounds the tests that one timeout is reported on.
 const maxStuckTests = 5
 
-var goTestFunction = regexp.MustCompile(`\.((?:Test|Fuzz|Example|Benchmark)\w*)(?:\.|$)`)
+var goTestFunction = lazyregexp.New(`\.((?:Test|Fuzz|Example|Benchmark)\w*)(?:\.|$)`)
 
 // goCrash reads a panic, a fatal error, a timeout or a data race.
 type goCrash struct {

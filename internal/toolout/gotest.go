@@ -2,11 +2,11 @@ package toolout
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -20,7 +20,7 @@ var _ = register(format{
 })
 
 // goVerdict is a package's last line, where its tabs have become spaces.
-var goVerdict = regexp.MustCompile(`^\w+ +\w[\w./~-]* +(?:[\d.]+s|\(cached\)|\[\w+ failed\])`)
+var goVerdict = lazyregexp.New(`^\w+ +\w[\w./~-]* +(?:[\d.]+s|\(cached\)|\[\w+ failed\])`)
 
 // maxGoTests bounds the tests of one package whose output is kept until their verdict.
 const maxGoTests = 2000

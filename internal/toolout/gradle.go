@@ -1,13 +1,14 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{name: "Gradle", triggers: []string{"' line: 0\n"}, start: func() parser { return &gradleParser{} }})
 
-var gradleWhere = regexp.MustCompile(`^(?:Build file|Settings file|Script|Precompiled script plugin) '(.+)' line: (\d+)$`)
+var gradleWhere = lazyregexp.New(`^(?:Build file|Settings file|Script|Precompiled script plugin) '(.+)' line: (\d+)$`)
 
 // gradleParser reads a failure in a build script: "* Where:", then "* What went wrong:".
 type gradleParser struct {

@@ -1,10 +1,10 @@
 package toolout
 
-import "regexp"
+import "github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 
 var _ = register(format{name: "hadolint", triggers: []string{":0 DL0 ", ":0 SC0 "}, rank: -1, parse: parseHadolint})
 
-var hadolintMessage = regexp.MustCompile(`^(\S+):(\d+) ((?:DL|SC)\d{4}) (?:(error|warning|info|style): )?(.+)$`)
+var hadolintMessage = lazyregexp.New(`^(\S+):(\d+) ((?:DL|SC)\d{4}) (?:(error|warning|info|style): )?(.+)$`)
 
 func parseHadolint(out *output, l *Line) verdict {
 	m := hadolintMessage.FindStringSubmatch(l.Text)

@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -15,7 +15,7 @@ var _ = register(format{
 })
 
 // Ant names its task first, and Maven's javadoc plugin its level.
-var javacMessage = regexp.MustCompile(`^(?:\[\w+\] +|> |ERROR: |WARNING: )*(\S.*\.java):(\d+): (error|warning):? (?:\[([\w-]+)\] |- )?(.+)$`)
+var javacMessage = lazyregexp.New(`^(?:\[\w+\] +|> |ERROR: |WARNING: )*(\S.*\.java):(\d+): (error|warning):? (?:\[([\w-]+)\] |- )?(.+)$`)
 
 // javacParser reads javac and javadoc, and Error Prone within them.
 type javacParser struct {

@@ -1,8 +1,9 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -13,9 +14,9 @@ var _ = register(format{
 
 var (
 	// A project's name may come before the file, and its time and heap after.
-	jestFile = regexp.MustCompile(`^(?:FAIL|Errors thrown in) +(?:.*? +)??(\S+\.[cm]?[jt]sx?)(?: \(.*\))?$`)
+	jestFile = lazyregexp.New(`^(?:FAIL|Errors thrown in) +(?:.*? +)??(\S+\.[cm]?[jt]sx?)(?: \(.*\))?$`)
 	// jestNotice has the bullet of a failed test. An open handle's has two spaces after it.
-	jestNotice = regexp.MustCompile(`^(?:Console$| |Validation (?:Warning|Error):?$|Deprecation Warning:?$|Cannot log after|process\.exit called)`)
+	jestNotice = lazyregexp.New(`^(?:Console$| |Validation (?:Warning|Error):?$|Deprecation Warning:?$|Cannot log after|process\.exit called)`)
 )
 
 type jestParser struct {

@@ -1,8 +1,9 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -12,9 +13,9 @@ var _ = register(format{
 })
 
 var (
-	playwrightTitle = regexp.MustCompile(`^\d+\) (?:\[.*?\] › )?(\S.*?):(\d+):(\d+) › (.*?)[ ─]*$`)
-	karmaTitle      = regexp.MustCompile(`^[A-Z][\w ]+ [\d.]+ \([^)]*\) (.+) FAILED$`)
-	bunTitle        = regexp.MustCompile(`^\(fail\) (.*?)(?: \[[\d.]+m?s\])?$`)
+	playwrightTitle = lazyregexp.New(`^\d+\) (?:\[.*?\] › )?(\S.*?):(\d+):(\d+) › (.*?)[ ─]*$`)
+	karmaTitle      = lazyregexp.New(`^[A-Z][\w ]+ [\d.]+ \([^)]*\) (.+) FAILED$`)
+	bunTitle        = lazyregexp.New(`^\(fail\) (.*?)(?: \[[\d.]+m?s\])?$`)
 )
 
 // jsRunnerParser reads the runners whose failure is a title with an error indented under it.

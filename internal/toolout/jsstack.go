@@ -1,18 +1,18 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var (
-	jsLocation = regexp.MustCompile(`^(.+?):(\d+)(?::(\d+))?$`)
+	jsLocation = lazyregexp.New(`^(.+?):(\d+)(?::(\d+))?$`)
 	// Bundlers put their scheme before a source's path, and test runners a query after it.
-	jsBundled = regexp.MustCompile(`^(?:webpack(?:-internal)?://[^/]*/(?:\([\w-]+\)/)?|https?://localhost:\d+/(?:_karma_webpack_/webpack:/|base/)?)|\?.*$`)
+	jsBundled = lazyregexp.New(`^(?:webpack(?:-internal)?://[^/]*/(?:\([\w-]+\)/)?|https?://localhost:\d+/(?:_karma_webpack_/webpack:/|base/)?)|\?.*$`)
 	// Babel: "SyntaxError: /path/a.js: Unexpected token (2:6)".
-	babelError = regexp.MustCompile(`^SyntaxError: (.+?\.\w+): (.*) \((\d+):(\d+)\):?$`)
+	babelError = lazyregexp.New(`^SyntaxError: (.+?\.\w+): (.*) \((\d+):(\d+)\):?$`)
 )
 
 // parseJSFrame reads V8's "at f (a.js:1:2)" and "at a.js:1:2", and Vitest's "❯ f a.js:1:2".

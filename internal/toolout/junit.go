@@ -2,10 +2,10 @@ package toolout
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -19,21 +19,21 @@ var _ = register(format{
 })
 
 var (
-	gradleTest = regexp.MustCompile(`^(?:Gradle (?:suite|Test Run \S+) > Gradle [tT]est[^>]* > )?([^>\s].*?) > (?:.* > )?(.+?) ?FAILED(?: \([\w. ]+\))?$`)
+	gradleTest = lazyregexp.New(`^(?:Gradle (?:suite|Test Run \S+) > Gradle [tT]est[^>]* > )?([^>\s].*?) > (?:.* > )?(.+?) ?FAILED(?: \([\w. ]+\))?$`)
 	// Kotlin Multiplatform joins class and test with a dot, and the test-logger plugin leaves the class out.
-	gradleFlatTest = regexp.MustCompile(`^(?:Test |((?:[a-z]\w*\.)+[A-Z][\w$]*)(?:\.| Test | ))(.+) FAILED(?: \([\w. ]+\))?$`)
-	gradleTestTask = regexp.MustCompile(`^> Task (\S*):\w*[tT]est(?: FAILED)?$`)
+	gradleFlatTest = lazyregexp.New(`^(?:Test |((?:[a-z]\w*\.)+[A-Z][\w$]*)(?:\.| Test | ))(.+) FAILED(?: \([\w. ]+\))?$`)
+	gradleTestTask = lazyregexp.New(`^> Task (\S*):\w*[tT]est(?: FAILED)?$`)
 	// "test(com.acme.BoxTest)  Time elapsed: …" before Surefire 3, and "com.acme.BoxTest.test -- Time elapsed: …" since.
-	surefireTest  = regexp.MustCompile(`^(?:.*?\[ERROR\] |Error: +)?(.+?)(?: --| ) Time elapsed: .*<<< (?:FAILURE|ERROR)!$`)
-	surefireClass = regexp.MustCompile(`Tests run: .*<<< (?:FAILURE|ERROR)!(?: --? in (\S+))?`)
+	surefireTest  = lazyregexp.New(`^(?:.*?\[ERROR\] |Error: +)?(.+?)(?: --| ) Time elapsed: .*<<< (?:FAILURE|ERROR)!$`)
+	surefireClass = lazyregexp.New(`Tests run: .*<<< (?:FAILURE|ERROR)!(?: --? in (\S+))?`)
 	// "BoxTest.test:6->check:14 text" in the closing summary; "Run 1: " comes first where tests are rerun.
-	surefireSummary = regexp.MustCompile(`^(?:Run \d+: )?(?:[\w$]+>)?(\w+)[\w$]*\.([\w$]+):(\d+)(?:->\S+)? ?(.*)$`)
-	surefireLevel   = regexp.MustCompile(`^.*?\[(?:ERROR|WARNING|INFO)\] *`)
-	junit4Name      = regexp.MustCompile(`^(.+)\(((?:[a-z_]\w*\.)+[A-Z][\w$]*)\)$`)
-	junit5Name      = regexp.MustCompile(`^((?:[a-z_]\w*\.)*[A-Z][\w$]*)(?:\.(.+))?$`)
-	junit4Numbered  = regexp.MustCompile(`^\d+\) (\w\S*\([\w.$]+\))$`)
-	junit5Source    = regexp.MustCompile(`^MethodSource \[className = '(.+?)', methodName = '(.+?)'`)
-	uncaughtOnJVM   = regexp.MustCompile(`^Exception in thread "main" (.+)$`)
+	surefireSummary = lazyregexp.New(`^(?:Run \d+: )?(?:[\w$]+>)?(\w+)[\w$]*\.([\w$]+):(\d+)(?:->\S+)? ?(.*)$`)
+	surefireLevel   = lazyregexp.New(`^.*?\[(?:ERROR|WARNING|INFO)\] *`)
+	junit4Name      = lazyregexp.New(`^(.+)\(((?:[a-z_]\w*\.)+[A-Z][\w$]*)\)$`)
+	junit5Name      = lazyregexp.New(`^((?:[a-z_]\w*\.)*[A-Z][\w$]*)(?:\.(.+))?$`)
+	junit4Numbered  = lazyregexp.New(`^\d+\) (\w\S*\([\w.$]+\))$`)
+	junit5Source    = lazyregexp.New(`^MethodSource \[className = '(.+?)', methodName = '(.+?)'`)
+	uncaughtOnJVM   = lazyregexp.New(`^Exception in thread "main" (.+)$`)
 )
 
 // junitTests reads failed tests as Gradle, Surefire and JUnit's own launchers print them. They are held

@@ -1,15 +1,16 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var (
 	// JUnit's console leaves out the "at". A loader or module may come before the class, and logback's jar after it.
-	jvmFrame = regexp.MustCompile(`^(?:at )?(?:[\w.@-]*/){0,2}([\w.$-]+)\.([^.(]+)\(([\w$ .-]+\.\w+):(\d+)\)(?: ~?\[.*\])?$`)
+	jvmFrame = lazyregexp.New(`^(?:at )?(?:[\w.@-]*/){0,2}([\w.$-]+)\.([^.(]+)\(([\w$ .-]+\.\w+):(\d+)\)(?: ~?\[.*\])?$`)
 	// Gradle's short form gives one frame for each exception, with no class.
-	gradleShortFrame = regexp.MustCompile(`^(?:Caused by: )?([\w.$]+) at ([\w$-]+\.\w+):(\d+)$`)
+	gradleShortFrame = lazyregexp.New(`^(?:Caused by: )?([\w.$]+) at ([\w$-]+\.\w+):(\d+)$`)
 )
 
 // maxForeignFrames is how many frames are kept from outside the test's own packages. Frameworks add hundreds.

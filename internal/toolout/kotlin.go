@@ -2,10 +2,10 @@ package toolout
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -17,10 +17,10 @@ var _ = register(format{
 
 var (
 	// Gradle gives the level as a letter, Maven in brackets, and the compiler by itself after the place.
-	kotlinMessage = regexp.MustCompile(`^(?:([ew]): |\[(ERROR|WARNING)\] |(Error|Warning): +)?(?:\[ksp\] )?(\S.*?\.(?:kts?|java))` +
+	kotlinMessage = lazyregexp.New(`^(?:([ew]): |\[(ERROR|WARNING)\] |(Error|Warning): +)?(?:\[ksp\] )?(\S.*?\.(?:kts?|java))` +
 		`(?::(\d+)(?::(\d+))?|: \((\d+), (\d+)\)):? +(?:(error|warning): )?(.+)$`)
 	// ktlint ends with "(standard:rule)", and detekt with "[Rule]".
-	kotlinLintRule = regexp.MustCompile(`^(.+) (?:\(([a-z][\w-]*[:-][\w:-]+|indent|filename)\)|\[([A-Z]\w+)\])$`)
+	kotlinLintRule = lazyregexp.New(`^(.+) (?:\(([a-z][\w-]*[:-][\w:-]+|indent|filename)\)|\[([A-Z]\w+)\])$`)
 )
 
 func parseKotlin(out *output, l *Line) verdict {

@@ -2,11 +2,11 @@ package toolout
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 const maxPathBytes = 1024
@@ -173,7 +173,7 @@ func startsWith(text string, prefixes ...string) bool {
 }
 
 // matchIf spares a pattern the lines that a cheaper test has ruled out.
-func matchIf(possible bool, pattern *regexp.Regexp, text string) []string {
+func matchIf(possible bool, pattern *lazyregexp.Regexp, text string) []string {
 	if !possible {
 		return nil
 	}

@@ -1,14 +1,13 @@
 package toolout
 
 import (
-	"regexp"
-
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{name: "markdownlint", triggers: []string{" MD0"}, rank: -1, parse: parseMarkdownlint})
 
-var markdownlintMessage = regexp.MustCompile(`^(?:(error|warning) )?(MD\d{3})(?:/[\w/-]+)?:? (.+)$`)
+var markdownlintMessage = lazyregexp.New(`^(?:(error|warning) )?(MD\d{3})(?:/[\w/-]+)?:? (.+)$`)
 
 func parseMarkdownlint(out *output, l *Line) verdict {
 	place, rest, _ := l.place()

@@ -2,10 +2,10 @@ package toolout
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -21,12 +21,12 @@ var _ = register(format{
 const mavenLevel = `(?:\[(?i:(error|warn(?:ing)?))\]|^(Error|Warning):) +`
 
 var (
-	mavenMessage = regexp.MustCompile(mavenLevel + `([^\s\[].*?\.\w+):(?:\[(\d+)(?:,(-?\d+))?\]|(\d+)(?::(\d+))?:) +(.+)$`)
+	mavenMessage = lazyregexp.New(mavenLevel + `([^\s\[].*?\.\w+):(?:\[(\d+)(?:,(-?\d+))?\]|(\d+)(?::(\d+))?:) +(.+)$`)
 	// The compiler's "[rawtypes] text", Checkstyle's "text [Rule]", and its plugin's "(category) Rule: text".
-	mavenRule     = regexp.MustCompile(`^\[([\w-]+)\] (.+)$|^\(\w+\) (\w+): (.+)$|^(.+) \[([A-Z]\w+)\]$`)
-	mavenDetail   = regexp.MustCompile(`^(?:` + mavenLevel + `)?(.*)$`)
-	mavenPMD      = regexp.MustCompile(`PMD Failure: ([\w.]+\.)?(\w+):(\d+) Rule:(\w+) Priority:\d+ (.+)$`)
-	mavenSpotBugs = regexp.MustCompile(mavenLevel + `(?:High|Medium|Low): (.+?) \[([\w.$]+)[\],].* [Aa]t (\w+\.java):\[lines? (\d+)[\d-]*\].* ([A-Z][A-Z\d_]+)$`)
+	mavenRule     = lazyregexp.New(`^\[([\w-]+)\] (.+)$|^\(\w+\) (\w+): (.+)$|^(.+) \[([A-Z]\w+)\]$`)
+	mavenDetail   = lazyregexp.New(`^(?:` + mavenLevel + `)?(.*)$`)
+	mavenPMD      = lazyregexp.New(`PMD Failure: ([\w.]+\.)?(\w+):(\d+) Rule:(\w+) Priority:\d+ (.+)$`)
+	mavenSpotBugs = lazyregexp.New(mavenLevel + `(?:High|Medium|Low): (.+?) \[([\w.$]+)[\],].* [Aa]t (\w+\.java):\[lines? (\d+)[\d-]*\].* ([A-Z][A-Z\d_]+)$`)
 )
 
 // mavenParser reads what Maven's compiler, Checkstyle, PMD and SpotBugs plugins print. Checkstyle under

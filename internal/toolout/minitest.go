@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -14,8 +14,8 @@ var _ = register(format{
 })
 
 var (
-	minitestKind = regexp.MustCompile(`^(?:\d+\) )?(?:Failure|Error):$`)
-	minitestName = regexp.MustCompile(`^(.+?)#(test_.*?)(?: \[(.+):(\d+)\])?:$`)
+	minitestKind = lazyregexp.New(`^(?:\d+\) )?(?:Failure|Error):$`)
+	minitestName = lazyregexp.New(`^(.+?)#(test_.*?)(?: \[(.+):(\d+)\])?:$`)
 )
 
 // minitestParser reads minitest, and so the tests of Rails.

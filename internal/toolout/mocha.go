@@ -1,15 +1,16 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{name: "Mocha", triggers: []string{"\n0 failing\n"}, start: func() parser { return &mochaParser{} }})
 
 var (
-	numberedFailure = regexp.MustCompile(`^\d+\)(?: (.*))?$`)
-	mochaTimeout    = regexp.MustCompile(`^Error: Timeout of .* \((.+\.\w+)\)$`)
+	numberedFailure = lazyregexp.New(`^\d+\)(?: (.*))?$`)
+	mochaTimeout    = lazyregexp.New(`^Error: Timeout of .* \((.+\.\w+)\)$`)
 )
 
 // maxMochaDepth bounds the suites that a title is read through.

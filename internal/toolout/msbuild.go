@@ -1,16 +1,16 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{name: "MSBuild", atPlace: true, rank: 2, start: func() parser { return &msbuildParser{} }})
 
 // MSBuild appends the project, and its properties where it builds one several times.
-var msbuildMessage = regexp.MustCompile(
+var msbuildMessage = lazyregexp.New(
 	`^(?:fatal |catastrophic |[A-Z]\w+ )?(error|warning|note|message|info) ?([A-Za-z#][\w-]*)? ?: (.+?)(?: \[([^\[\]]+proj)(?:::[^\]]*)?\])?$`)
 
 // msbuildParser reads "path(line,column): error CODE: text", as MSVC and the .NET tools print it.

@@ -1,17 +1,17 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{name: "mypy", atPlace: true, rank: -1, start: func() parser { return &mypyParser{} }})
 
 var (
-	mypyMessage = regexp.MustCompile(`^(?:(\d+):(\d+): )?(error|warning|note): (.*)$`)
-	mypyCode    = regexp.MustCompile(`(?:^| )\[([a-z][a-z-]*)\]$`)
+	mypyMessage = lazyregexp.New(`^(?:(\d+):(\d+): )?(error|warning|note): (.*)$`)
+	mypyCode    = lazyregexp.New(`(?:^| )\[([a-z][a-z-]*)\]$`)
 )
 
 // maxMypyWrap is how many lines --pretty may wrap a message over.

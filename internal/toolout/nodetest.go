@@ -1,8 +1,9 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var (
@@ -12,8 +13,8 @@ var (
 )
 
 var (
-	nodeSpecTitle = regexp.MustCompile(`^✖ (.+) \([\d.]+ms\)$`)
-	tapTitle      = regexp.MustCompile(`^not ok \d+ (?:- )?(.*)$`)
+	nodeSpecTitle = lazyregexp.New(`^✖ (.+) \([\d.]+ms\)$`)
+	tapTitle      = lazyregexp.New(`^not ok \d+ (?:- )?(.*)$`)
 )
 
 // nodeSpecParser reads the spec reporter, which prints each failure in place and again at the end.

@@ -1,8 +1,9 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -12,11 +13,11 @@ var _ = register(format{
 })
 
 var (
-	phpstanHeader = regexp.MustCompile(`^Line +(\S.*?\.\w+)(?: \(in context of .*)?$`)
-	phpstanRow    = regexp.MustCompile(`^:?(\d+)  +(\S.*)$`)
-	phpcsRow      = regexp.MustCompile(`^(\d+) \| (ERROR|WARNING) +\| (?:\[.\] )?(.+)$`)
-	phpcsMore     = regexp.MustCompile(`^\| +\| +(.+)$`)
-	phpFatal      = regexp.MustCompile(`^(?:PHP )?(Parse|Fatal) error: +(.+) in (\S.*\.php) on line (\d+)$`)
+	phpstanHeader = lazyregexp.New(`^Line +(\S.*?\.\w+)(?: \(in context of .*)?$`)
+	phpstanRow    = lazyregexp.New(`^:?(\d+)  +(\S.*)$`)
+	phpcsRow      = lazyregexp.New(`^(\d+) \| (ERROR|WARNING) +\| (?:\[.\] )?(.+)$`)
+	phpcsMore     = lazyregexp.New(`^\| +\| +(.+)$`)
+	phpFatal      = lazyregexp.New(`^(?:PHP )?(Parse|Fatal) error: +(.+) in (\S.*\.php) on line (\d+)$`)
 )
 
 // phpLinters reads the tables of PHPStan and PHP_CodeSniffer, and PHP's own fatal errors.

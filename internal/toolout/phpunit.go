@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -14,11 +14,11 @@ var _ = register(format{
 })
 
 var (
-	phpunitSection = regexp.MustCompile(`^There (?:was|were) \d+ (.+):$|^\d+ tests? triggered `)
-	phpunitTitle   = regexp.MustCompile(`^\d+\) ([\w\\]+)::(.+)$`)
+	phpunitSection = lazyregexp.New(`^There (?:was|were) \d+ (.+):$|^\d+ tests? triggered `)
+	phpunitTitle   = lazyregexp.New(`^\d+\) ([\w\\]+)::(.+)$`)
 	// Pest and Laravel's runner.
-	pestTitle = regexp.MustCompile(`^FAILED  ([\w\\]+) > (.+?)(?:  +\w+)?$`)
-	phpFrame  = regexp.MustCompile(`^(?:at |\d+ +)?(\S.*\.(?:php|phpt|inc)):(\d+)$`)
+	pestTitle = lazyregexp.New(`^FAILED  ([\w\\]+) > (.+?)(?:  +\w+)?$`)
+	phpFrame  = lazyregexp.New(`^(?:at |\d+ +)?(\S.*\.(?:php|phpt|inc)):(\d+)$`)
 )
 
 type phpunitParser struct {

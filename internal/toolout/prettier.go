@@ -1,9 +1,8 @@
 package toolout
 
 import (
-	"regexp"
-
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -14,8 +13,8 @@ var _ = register(format{
 })
 
 var (
-	prettierFile  = regexp.MustCompile(`^\[warn\] ([^:]+\.\w+|\.\w+)$`)
-	prettierError = regexp.MustCompile(`^\[error\] (.+?): (\w*Error: .*) \((\d+):(\d+)\)$`)
+	prettierFile  = lazyregexp.New(`^\[warn\] ([^:]+\.\w+|\.\w+)$`)
+	prettierError = lazyregexp.New(`^\[error\] (.+?): (\w*Error: .*) \((\d+):(\d+)\)$`)
 )
 
 // prettierParser waits for a sign of Prettier, because sbt and many loggers print "[warn]" too.

@@ -1,17 +1,16 @@
 package toolout
 
 import (
-	"regexp"
-
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{name: "pylint", atPlace: true, rank: -2, parse: parsePylint})
 
 var (
-	pylintText = regexp.MustCompile(`^([CRWEFI]\d{4}): (.*)$`)
+	pylintText = lazyregexp.New(`^([CRWEFI]\d{4}): (.*)$`)
 	// The "parseable" and "msvs" formats: "[C0114(missing-module-docstring), function] text".
-	pylintParseable = regexp.MustCompile(`^\[([CRWEFI]\d{4})\([\w-]+\)[^\]]*\] (.*)$`)
+	pylintParseable = lazyregexp.New(`^\[([CRWEFI]\d{4})\([\w-]+\)[^\]]*\] (.*)$`)
 )
 
 func parsePylint(out *output, l *Line) verdict {

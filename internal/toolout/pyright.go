@@ -1,17 +1,17 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{name: "pyright", atPlace: true, rank: -1, start: startTrailed(pyrightFirst, pyrightMore)})
 
 var (
-	pyrightMessage = regexp.MustCompile(`^- (error|warning|information): (.*)$`)
-	pyrightRule    = regexp.MustCompile(` \((report[A-Z]\w+)\)$`)
+	pyrightMessage = lazyregexp.New(`^- (error|warning|information): (.*)$`)
+	pyrightRule    = lazyregexp.New(` \((report[A-Z]\w+)\)$`)
 )
 
 func pyrightFirst(out *output, l *Line) *Report {

@@ -1,11 +1,11 @@
 package toolout
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -18,10 +18,10 @@ var _ = register(format{
 })
 
 var (
-	pytestHeading = regexp.MustCompile(`^=+ (.+?) =+$`)
-	pytestTitle   = regexp.MustCompile(`^_+ (.*[^_ ].*?) _+$`)
-	pytestTotals  = regexp.MustCompile(`^\d+ (?:failed|passed|errors?|skipped|warnings?)\b.* in [\d.]+ ?s`)
-	pytestPhase   = regexp.MustCompile(`^(?:ERROR at \w+ of |\[doctest\] )`)
+	pytestHeading = lazyregexp.New(`^=+ (.+?) =+$`)
+	pytestTitle   = lazyregexp.New(`^_+ (.*[^_ ].*?) _+$`)
+	pytestTotals  = lazyregexp.New(`^\d+ (?:failed|passed|errors?|skipped|warnings?)\b.* in [\d.]+ ?s`)
+	pytestPhase   = lazyregexp.New(`^(?:ERROR at \w+ of |\[doctest\] )`)
 )
 
 type pytestSection int

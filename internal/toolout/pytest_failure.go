@@ -2,16 +2,16 @@ package toolout
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var (
 	// After a frame's place comes its function (--tb=short), or else the exception's type or nothing.
-	pytestFrameEnd = regexp.MustCompile(`^(?:in (\S+)|[\w.]*)$`)
-	pytestCaptured = regexp.MustCompile(`^-{2,} .+ -{2,}$`)
+	pytestFrameEnd = lazyregexp.New(`^(?:in (\S+)|[\w.]*)$`)
+	pytestCaptured = lazyregexp.New(`^-{2,} .+ -{2,}$`)
 )
 
 // pytestFailure reads one titled failure, in any --tb style.

@@ -2,10 +2,10 @@ package toolout
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -15,9 +15,9 @@ var _ = register(format{
 })
 
 var (
-	rspecTitle = regexp.MustCompile(`^\d+\) (.+)$|^An error occurred (?:while loading|in an? .* hook)`)
-	rspecRerun = regexp.MustCompile(`^rspec (\S+):(\d+) # (.+)$`)
-	rubyFrame  = regexp.MustCompile("^(?:# |from )?(\\S.*?\\.\\w+):(\\d+)(?::in [`'](.*)')?$")
+	rspecTitle = lazyregexp.New(`^\d+\) (.+)$|^An error occurred (?:while loading|in an? .* hook)`)
+	rspecRerun = lazyregexp.New(`^rspec (\S+):(\d+) # (.+)$`)
+	rubyFrame  = lazyregexp.New("^(?:# |from )?(\\S.*?\\.\\w+):(\\d+)(?::in [`'](.*)')?$")
 )
 
 // addRubyFrame adds the line to the report's stack if it is a frame.

@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -17,9 +17,9 @@ var _ = register(format{
 
 var (
 	// Standard leaves out the level.
-	rubocopOffence = regexp.MustCompile(`^(?:([IRCWEF]): )?(?:\[(Correctable|Corrected|Todo)\] )?(?:([A-Z]\w+(?:/[A-Z]\w+)+): )?(.+)$`)
-	rubocopFile    = regexp.MustCompile(`^== (\S+) ==$`)
-	rubocopRow     = regexp.MustCompile(`^([IRCWEF]): *(\d+): *(\d+): (.+)$`)
+	rubocopOffence = lazyregexp.New(`^(?:([IRCWEF]): )?(?:\[(Correctable|Corrected|Todo)\] )?(?:([A-Z]\w+(?:/[A-Z]\w+)+): )?(.+)$`)
+	rubocopFile    = lazyregexp.New(`^== (\S+) ==$`)
+	rubocopRow     = lazyregexp.New(`^([IRCWEF]): *(\d+): *(\d+): (.+)$`)
 )
 
 type rubocopParser struct {

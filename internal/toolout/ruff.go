@@ -2,10 +2,10 @@ package toolout
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -19,7 +19,7 @@ var _ = register(format{
 var (
 	pythonFiles = []string{".py", ".pyi", ".pyx", ".pxd", "pyproject.toml"}
 	// A rule's code, or the name that syntax errors and newer versions have, then a mark if it can be fixed.
-	ruffMessage = regexp.MustCompile(`^(?:([A-Z]{1,5}\d{1,4}):?|(SyntaxError|unformatted|[a-z]+(?:-[a-z0-9]+)+):|(error|warning|info)\[([\w-]+)\]:?) (\[\*\] )?(.+)$`)
+	ruffMessage = lazyregexp.New(`^(?:([A-Z]{1,5}\d{1,4}):?|(SyntaxError|unformatted|[a-z]+(?:-[a-z0-9]+)+):|(error|warning|info)\[([\w-]+)\]:?) (\[\*\] )?(.+)$`)
 )
 
 // ruffParser reads ruff's concise and full formats, flake8 and pycodestyle, whose lines are the same, and ty.

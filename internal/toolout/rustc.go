@@ -2,8 +2,9 @@ package toolout
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -14,11 +15,11 @@ var _ = register(format{
 })
 
 var (
-	rustcHeader = regexp.MustCompile(`^(error|warning|note|help)(?:\[([\w-]+)\])?: (.+)$`)
+	rustcHeader = lazyregexp.New(`^(error|warning|note|help)(?:\[([\w-]+)\])?: (.+)$`)
 	// The lines under a diagnostic's place: source, marks, a suggested change, a note, or an elision.
-	rustcBody = regexp.MustCompile(`^(?:\d* *[|│]|\d+ [-+~]|= |\.\.\.|::: |[├╰] )`)
-	rustcMark = regexp.MustCompile(`^\|[ |_-]*(\^+)[ -]*(.*)$`)
-	rustcLint = regexp.MustCompile("^= note: (?:`#\\[(?:warn|deny|forbid)\\(([\\w:]+)\\)\\]`|`-[DWF] ([\\w:-]+)` implied)|" +
+	rustcBody = lazyregexp.New(`^(?:\d* *[|│]|\d+ [-+~]|= |\.\.\.|::: |[├╰] )`)
+	rustcMark = lazyregexp.New(`^\|[ |_-]*(\^+)[ -]*(.*)$`)
+	rustcLint = lazyregexp.New("^= note: (?:`#\\[(?:warn|deny|forbid)\\(([\\w:]+)\\)\\]`|`-[DWF] ([\\w:-]+)` implied)|" +
 		`^= help: for further information visit https://rust-lang.github.io/rust-clippy/\S*#(\w+)`)
 )
 

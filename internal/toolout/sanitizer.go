@@ -1,8 +1,9 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -12,8 +13,8 @@ var _ = register(format{
 })
 
 var (
-	sanitizerHeader = regexp.MustCompile(`(?:ERROR|WARNING): (\w+Sanitizer): (.+?)(?: on (?:unknown )?address .*| \(pid=\d+\))?$`)
-	sanitizerFrame  = regexp.MustCompile(`^#\d+ (?:0x[0-9a-f]+ in )?(.+) (\S+\.\w+):(\d+)(?::\d+)?(?: \(.*\))?$`)
+	sanitizerHeader = lazyregexp.New(`(?:ERROR|WARNING): (\w+Sanitizer): (.+?)(?: on (?:unknown )?address .*| \(pid=\d+\))?$`)
+	sanitizerFrame  = lazyregexp.New(`^#\d+ (?:0x[0-9a-f]+ in )?(.+) (\S+\.\w+):(\d+)(?::\d+)?(?: \(.*\))?$`)
 )
 
 // sanitizerParser reads the first stack of a sanitizer's report.

@@ -1,9 +1,8 @@
 package toolout
 
 import (
-	"regexp"
-
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -14,10 +13,10 @@ var _ = register(format{
 })
 
 var (
-	shellcheckHeader = regexp.MustCompile(`^In (.+) line (\d+):$`)
+	shellcheckHeader = lazyregexp.New(`^In (.+) line (\d+):$`)
 	// Versions before 0.8 give no level.
-	shellcheckMark = regexp.MustCompile(`^(\^-*\^?) (SC\d+)(?: \((\w+)\))?: (.+)$`)
-	shellcheckGCC  = regexp.MustCompile(`^(.+?):(\d+):(\d+): (error|warning|note): (.+) \[(SC\d+)\]$`)
+	shellcheckMark = lazyregexp.New(`^(\^-*\^?) (SC\d+)(?: \((\w+)\))?: (.+)$`)
+	shellcheckGCC  = lazyregexp.New(`^(.+?):(\d+):(\d+): (error|warning|note): (.+) \[(SC\d+)\]$`)
 )
 
 type shellcheckParser struct {

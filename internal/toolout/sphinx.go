@@ -1,10 +1,10 @@
 package toolout
 
-import "regexp"
+import "github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 
 var _ = register(format{name: "Sphinx", triggers: []string{":0: WARNING: ", ":0: ERROR: ", ":0: CRITICAL: ", ":0: SEVERE: "}, parse: parseSphinx})
 
-var sphinxMessage = regexp.MustCompile(`^(WARNING|ERROR|CRITICAL|SEVERE): (.+?)(?: \[([a-z][\w.]+)\])?$`)
+var sphinxMessage = lazyregexp.New(`^(WARNING|ERROR|CRITICAL|SEVERE): (.+?)(?: \[([a-z][\w.]+)\])?$`)
 
 // parseSphinx keeps to documents: in a docstring, Sphinx counts lines from the docstring's start.
 func parseSphinx(out *output, l *Line) verdict {

@@ -1,19 +1,19 @@
 package toolout
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var (
-	traceScriptFrame = regexp.MustCompile(`^(?:at|❯) (?:(.+?) \(?)?((?:file://|[A-Za-z]:)?[^\s():]+\.\w+|(?:/|[A-Za-z]:\\)[^():]+\.\w+):(\d+)(?::(\d+))?\)?(?: \{)?$`)
+	traceScriptFrame = lazyregexp.New(`^(?:at|❯) (?:(.+?) \(?)?((?:file://|[A-Za-z]:)?[^\s():]+\.\w+|(?:/|[A-Za-z]:\\)[^():]+\.\w+):(\d+)(?::(\d+))?\)?(?: \{)?$`)
 	// pytest's frames end in nothing, their function, or the exception.
-	tracePytestFrame = regexp.MustCompile(`^(?:in (\S+)|[A-Z]\w*(?:\.\w+)*)?$`)
-	traceGoFrame     = regexp.MustCompile(`^(?:Error Trace:\s+)?(\S+\.go):(\d+)(?::.*| \+0x\w+)?$`)
-	traceRustPanic   = regexp.MustCompile(`panicked at (?:'.*', )?(\S+\.rs):(\d+):(\d+)`)
+	tracePytestFrame = lazyregexp.New(`^(?:in (\S+)|[A-Z]\w*(?:\.\w+)*)?$`)
+	traceGoFrame     = lazyregexp.New(`^(?:Error Trace:\s+)?(\S+\.go):(\d+)(?::.*| \+0x\w+)?$`)
+	traceRustPanic   = lazyregexp.New(`panicked at (?:'.*', )?(\S+\.rs):(\d+):(\d+)`)
 )
 
 // Trace finds the stack in the text of one failed test, whichever runner wrote it, the innermost frame first.

@@ -1,9 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -15,9 +16,9 @@ var _ = register(format{
 const tracebackHeader = "Traceback (most recent call last):"
 
 var (
-	pythonFrame = regexp.MustCompile(`^File "([^"]+)", line (\d+)(?:,? in (.+))?$`)
+	pythonFrame = lazyregexp.New(`^File "([^"]+)", line (\d+)(?:,? in (.+))?$`)
 	// exceptionName must not take a line of standard output that comes between.
-	exceptionName = regexp.MustCompile(`^(?:[\w<>]+\.)*[A-Z_]\w*[a-z]\w*(?:: |:?$)|^(?:\w+\.)+(?:\w*error|timeout): `)
+	exceptionName = lazyregexp.New(`^(?:[\w<>]+\.)*[A-Z_]\w*[a-z]\w*(?:: |:?$)|^(?:\w+\.)+(?:\w*error|timeout): `)
 )
 
 // pythonStack reads a chain of tracebacks into a report. The test runners' parsers share it.

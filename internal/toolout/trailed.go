@@ -1,7 +1,7 @@
 package toolout
 
 import (
-	"regexp"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 // trailed is the parser of a format whose report is one line, and may be followed by lines that add to it.
@@ -36,7 +36,7 @@ func startTrailed(first func(*output, *Line) *Report, more func(*Report, *Line, 
 	return func() parser { return &trailed{first: first, more: more} }
 }
 
-var codeFrame = regexp.MustCompile(`^(?:>? *\d* *[|│╵·]|[~^]+$)`)
+var codeFrame = lazyregexp.New(`^(?:>? *\d* *[|│╵·]|[~^]+$)`)
 
 // isCodeFrame knows the numbered source lines and the carets that many tools draw.
 func isCodeFrame(l *Line) bool {

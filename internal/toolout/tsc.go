@@ -2,10 +2,10 @@ package toolout
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -17,7 +17,7 @@ var _ = register(format{
 })
 
 // Angular's compiler and astro check use the pretty form with codes of their own.
-var tscMessage = regexp.MustCompile(`^(?:- )?(error|warning) (?:((?:TS|NG)-?\d+)|ts\((\d+)\)): (.*)$`)
+var tscMessage = lazyregexp.New(`^(?:- )?(error|warning) (?:((?:TS|NG)-?\d+)|ts\((\d+)\)): (.*)$`)
 
 func tscFirst(out *output, l *Line) *Report {
 	place, rest, ok := l.place()

@@ -1,11 +1,11 @@
 package toolout
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -15,7 +15,7 @@ var _ = register(format{
 })
 
 // Python 3.11 added the method to the parentheses. xmlrunner adds the time.
-var unittestTitle = regexp.MustCompile(`^(?:FAIL|ERROR)(?: \[[\d.]+s\])?: ([\w.]+) \(([\w.]+)\)`)
+var unittestTitle = lazyregexp.New(`^(?:FAIL|ERROR)(?: \[[\d.]+s\])?: ([\w.]+) \(([\w.]+)\)`)
 
 // unittestParser reads unittest and the runners built on it, such as Django's.
 type unittestParser struct {

@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -15,9 +15,9 @@ var _ = register(format{
 })
 
 var (
-	vitestRun = regexp.MustCompile(`^RUN +v\d\S* (.+)$`)
+	vitestRun = lazyregexp.New(`^RUN +v\d\S* (.+)$`)
 	// A project's name may come before the file. A file that did not load is repeated in brackets.
-	vitestTitle = regexp.MustCompile(`^FAIL +(?:.*? +)??(\S+\.\w+)(?::\d+(?::\d+)?)?(?: > (.+)| \[ .+ \])$`)
+	vitestTitle = lazyregexp.New(`^FAIL +(?:.*? +)??(\S+\.\w+)(?::\d+(?::\d+)?)?(?: > (.+)| \[ .+ \])$`)
 )
 
 // maxSharedFailures bounds the tests that are listed above one error.

@@ -1,10 +1,10 @@
 package toolout
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
+	"github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 )
 
 var _ = register(format{
@@ -15,10 +15,10 @@ var _ = register(format{
 })
 
 var (
-	yamllintRow = regexp.MustCompile(`^(\d+):(\d+) +(error|warning) +(.+?) +\(([a-z-]+)\)$`)
+	yamllintRow = lazyregexp.New(`^(\d+):(\d+) +(error|warning) +(.+?) +\(([a-z-]+)\)$`)
 	// On GitHub, yamllint prints a group for each file, and the level is in the tag that the runner adds.
-	yamllintTagged   = regexp.MustCompile(`^(\d+):(\d+) \[([a-z-]+)\] (.+)$`)
-	yamllintParsable = regexp.MustCompile(`^\[(error|warning)\] (.+) \(([a-z-]+)\)$`)
+	yamllintTagged   = lazyregexp.New(`^(\d+):(\d+) \[([a-z-]+)\] (.+)$`)
+	yamllintParsable = lazyregexp.New(`^\[(error|warning)\] (.+) \(([a-z-]+)\)$`)
 )
 
 // yamllintWarnings are the rules that only warn, unless configured otherwise.
