@@ -6,46 +6,70 @@ import (
 	"hash"
 	"io"
 	"os"
+	"sync"
 )
+
+// chunkSize is how much is compressed at a time. A compressor takes over a megabyte, so a
+// writer borrows one for each chunk and holds none while it waits for the network.
+const chunkSize = 128 << 10
+
+var compressors = sync.Pool{New: func() any {
+	compressor, _ := flate.NewWriter(nil, flate.BestSpeed)
+	return compressor
+}}
 
 var errWriterEnded = errors.New("the cache entry has been committed or aborted")
 
 // Writer streams one entry into the cache, compressed. It is for one goroutine at a time.
 type Writer struct {
-	store   *Store
-	key     string
-	spool   spool
-	sum     hash.Hash32
-	deflate *flate.Writer
+	store *Store
+	key   string
+	spool spool
+	sum   hash.Hash32
+	// chunk is what is yet to be compressed. It is nil once the writer has ended.
+	chunk []byte
 }
 
 // Create starts an entry that Commit makes visible. Call Commit or Abort.
 func (s *Store) Create(key string) *Writer {
-	w := &Writer{store: s, key: key, spool: spool{store: s}, sum: newChecksum(key)}
-	checked := io.MultiWriter(&w.spool, w.sum)
-	_, _ = io.WriteString(checked, deflatedHeader)
-	w.deflate, _ = flate.NewWriter(checked, flate.BestSpeed)
+	w := &Writer{store: s, key: key, spool: spool{store: s}, sum: newChecksum(key), chunk: make([]byte, 0, chunkSize)}
+	_, _ = io.WriteString(w.checked(), deflatedHeader)
 	return w
+}
+
+func (w *Writer) checked() io.Writer { return io.MultiWriter(&w.spool, w.sum) }
+
+// compress adds the chunk's blocks to the one DEFLATE stream. end is Flush, or Close for the last.
+func (w *Writer) compress(end func(*flate.Writer) error) {
+	compressor, _ := compressors.Get().(*flate.Writer)
+	defer compressors.Put(compressor)
+	compressor.Reset(w.checked())
+	_, _ = compressor.Write(w.chunk)
+	_ = end(compressor)
+	w.chunk = w.chunk[:0]
 }
 
 // Write leaves a failure of the disk for Commit to report, so that it never cuts short a download that is read as it is stored.
 func (w *Writer) Write(data []byte) (int, error) {
-	switch {
-	case w.deflate == nil:
+	if w.chunk == nil {
 		return 0, errWriterEnded
-	case w.spool.err != nil:
-		return len(data), nil
 	}
-	return w.deflate.Write(data)
+	for rest := data; len(rest) > 0 && w.spool.err == nil; {
+		n := min(len(rest), chunkSize-len(w.chunk))
+		if w.chunk, rest = append(w.chunk, rest[:n]...), rest[n:]; len(w.chunk) == chunkSize {
+			w.compress((*flate.Writer).Flush)
+		}
+	}
+	return len(data), nil
 }
 
 // Commit stores what was written. Its error means what that of Store.Put does.
 func (w *Writer) Commit() error {
-	if w.deflate == nil {
+	if w.chunk == nil {
 		return errWriterEnded
 	}
 	defer w.Abort()
-	_ = w.deflate.Close()
+	w.compress((*flate.Writer).Close)
 	_, _ = w.spool.Write(w.sum.Sum(nil))
 	if w.spool.file == nil && w.spool.err == nil {
 		return w.store.putSealed(w.key, w.spool.buffer)
@@ -64,7 +88,7 @@ func (w *Writer) Abort() {
 	if w.spool.file != nil {
 		discard(w.spool.file)
 	}
-	w.deflate, w.spool = nil, spool{}
+	w.chunk, w.spool = nil, spool{}
 }
 
 // spool gathers a sealed entry in memory for as long as it could be held there, and then in a temporary file.
