@@ -104,12 +104,17 @@ func (r *Repo) Stamp() string {
 			}
 		}
 	}
-	stamp.WriteString(r.readGitFile("HEAD"))
+	head := r.readGitFile("HEAD")
+	stamp.WriteString(head)
 	add(r.gitDir, "logs/HEAD", "rebase-merge", "rebase-apply", "reftable/tables.list")
 	add(r.commonDir, "config", "packed-refs", "reftable/tables.list")
 	r.mu.Lock()
 	watched := r.watched
 	r.mu.Unlock()
+	if branch, onBranch := strings.CutPrefix(head, "ref: refs/heads/"); onBranch && watched == nil {
+		// These are what the first State mostly watches, which then does not look like a change.
+		watched = []string{"refs/heads/" + branch, "refs/remotes/origin/" + branch}
+	}
 	add(r.commonDir, watched...)
 	return stamp.String()
 }

@@ -23,7 +23,7 @@ type Index struct {
 // New indexes files, which are named from the repository's root with "/". read gives a file's content, and may
 // be nil. It is asked for manifests such as go.mod, and only when a path needs one.
 func New(files []string, read func(path string) ([]byte, bool)) *Index {
-	x := &Index{files: make(map[string]struct{}, len(files)), read: read, projects: map[string][]string{}}
+	x := &Index{files: make(map[string]struct{}, len(files))}
 	for _, file := range files {
 		x.files[file] = struct{}{}
 	}
@@ -44,8 +44,14 @@ func New(files []string, read func(path string) ([]byte, bool)) *Index {
 		}
 		return folders
 	})
-	x.modules = sync.OnceValue(x.readModules)
-	return x
+	return x.Reading(read)
+}
+
+// Reading is an index of the same names with other contents. It costs next to nothing.
+func (x *Index) Reading(read func(path string) ([]byte, bool)) *Index {
+	other := &Index{files: x.files, byName: x.byName, folders: x.folders, read: read, projects: map[string][]string{}}
+	other.modules = sync.OnceValue(other.readModules)
+	return other
 }
 
 // Has reports whether the repository has a file of exactly this name.

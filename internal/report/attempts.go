@@ -36,11 +36,9 @@ func (r *refresh) askJobsAhead(ctx context.Context, current []ci.Run) {
 		}
 		r.background.Go(func() {
 			checks, _ := r.checks(ctx, repo, run.Commit)
-			inParallel(sideBySide, checks, func(_ int, check ci.Check) {
-				if check.SuiteID == run.SuiteID && check.Annotations > 0 {
-					_, _ = r.annotations(ctx, repo, check)
-				}
-			})
+			checks = slices.DeleteFunc(slices.Clone(checks), func(check ci.Check) bool { return check.SuiteID != run.SuiteID || check.Annotations == 0 })
+			slices.SortStableFunc(checks, func(a, b ci.Check) int { return urgency(entry{Job: a.Job}) - urgency(entry{Job: b.Job}) })
+			inParallel(sideBySide, checks, func(_ int, check ci.Check) { _, _ = r.annotations(ctx, repo, check) })
 		})
 	}
 }

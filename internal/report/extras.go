@@ -17,11 +17,11 @@ type extras struct {
 	AlertsFailed bool
 }
 
-// askExtras starts asking, and returns a function that waits for the answers.
-func (r *refresh) askExtras(ctx context.Context) func() extras {
-	wait := sync.OnceValue(func() (found extras) {
+// extras asks once in a refresh.
+func (r *refresh) extras(ctx context.Context) extras {
+	found, _ := once(&r.answers, "extras", func() (found extras, _ error) {
 		if r.place.Commit == "" {
-			return found
+			return found, nil
 		}
 		var group sync.WaitGroup
 		if r.place.PullRequest != 0 {
@@ -31,10 +31,9 @@ func (r *refresh) askExtras(ctx context.Context) func() extras {
 		}
 		found.Alerts, found.AlertsFailed = r.alerts(ctx)
 		group.Wait()
-		return found
+		return found, nil
 	})
-	r.background.Go(func() { wait() })
-	return wait
+	return found
 }
 
 // alerts takes a refusal to mean that code scanning is not enabled, which is no problem.

@@ -12,17 +12,16 @@ import (
 )
 
 // gather fills the snapshot with findings: annotations first, then logs, reports, alerts and history.
-func (r *refresh) gather(ctx context.Context, board board, waitExtras func() extras) {
+func (r *refresh) gather(ctx context.Context, board board) {
 	r.next.Inputs = fingerprint(logscan.Version, artifact.Version, r.place.Repo, r.place.Commit, r.place.PullRequest, r.place.baseBranch,
 		r.options.NoLogs, r.options.NoArtifacts, r.provider.Access(ctx, r.place.Repo.Host).TokenSource, board.entries)
 	unchanged := r.previous != nil && r.previous.Inputs == r.next.Inputs
-	if unchanged && r.previous.Settled && !r.options.Asked && !r.options.Everything && r.previous.Extras == fingerprint(waitExtras()) {
+	if unchanged && r.previous.Settled && !r.options.Asked && !r.options.Everything && r.previous.Extras == fingerprint(r.extras(ctx)) {
 		r.repeat()
 		return
 	}
 	before, _ := r.problems.all()
 	jobs := r.newReader(r.place.Repo, board.entries)
-	jobs.readAtHand(ctx)
 	// With the same inputs, an early snapshot could only take away from what is on show.
 	showEarly := func(alerts []ci.Finding) {
 		if !unchanged && r.options.Partial != nil && ctx.Err() == nil {
@@ -33,6 +32,13 @@ func (r *refresh) gather(ctx context.Context, board board, waitExtras func() ext
 		}
 	}
 	lastAlerts := r.alertFindings(ctx, extras{AlertsFailed: true})
+	if failed := jobs.failedAmongMany(); failed != nil && r.previous == nil {
+		jobs.readAtHand(ctx, failed)
+		showEarly(nil)
+	}
+	jobs.readAtHand(ctx, jobs.jobs)
+	// Asked any sooner, these would take the annotations' places among the requests in flight.
+	r.background.Go(func() { r.extras(ctx) })
 	showEarly(lastAlerts)
 	whileArriving(func(arrived func()) { jobs.fetchLogs(ctx, arrived) }, func() { showEarly(lastAlerts) })
 	jobs.derive(ctx)
@@ -40,7 +46,7 @@ func (r *refresh) gather(ctx context.Context, board board, waitExtras func() ext
 	if !r.options.NoArtifacts {
 		uploads = jobs.fetchReports(ctx)
 	}
-	found := waitExtras()
+	found := r.extras(ctx)
 	alerts := r.alertFindings(ctx, found)
 	if len(uploads) > 0 || len(alerts) > 0 {
 		showEarly(alerts)

@@ -86,7 +86,7 @@ func (r *refresh) readBase(ctx context.Context, commit string, ours []*reading) 
 	}
 	entries := slices.DeleteFunc(r.baseEntries(ctx, commit, ours), func(job entry) bool { return wanted[counterpart(job.Job)] == nil })
 	base := r.newReader(r.place.base, entries)
-	base.readAtHand(ctx)
+	base.readAtHand(ctx, base.jobs)
 	base.fetchLogs(ctx, func() {})
 	base.derive(ctx)
 	if !r.options.NoArtifacts && slices.ContainsFunc(ours, func(job *reading) bool { return len(job.reported) > 0 }) {

@@ -18,6 +18,8 @@ import (
 // reading is one job's evidence as it comes in, and what has been made of it.
 type reading struct {
 	entry
+	// asked is set once the annotations have been asked for.
+	asked          bool
 	annotations    []ci.Annotation
 	annotationsErr error
 	// log is set by a download while early snapshots are made. logErr is read only after the downloads.
@@ -45,7 +47,7 @@ func (job *reading) found() []ci.Finding {
 
 // whole reports whether all that the job has to say has been read.
 func (job *reading) whole() bool {
-	return job.annotationsErr == nil && !job.result.Cut && (job.logNeed() != wholeLog || job.resultLog != nil)
+	return (job.asked || job.Check.ID == 0) && job.annotationsErr == nil && !job.result.Cut && (job.logNeed() != wholeLog || job.resultLog != nil)
 }
 
 // reader reads the evidence of a set of jobs: the branch's, or the base branch's.
@@ -91,10 +93,29 @@ func matrixOf(job ci.Job) string {
 	return fmt.Sprint(job.RunID, parts)
 }
 
+// failedAmongMany picks the failed jobs where the others' annotations would hold theirs up for round trips.
+func (d *reader) failedAmongMany() (failed []*reading) {
+	others := 0
+	for _, job := range d.jobs {
+		if job.State == ci.Failed {
+			failed = append(failed, job)
+		} else if job.Check.ID != 0 {
+			others++
+		}
+	}
+	if others < 2*sideBySide {
+		return nil
+	}
+	return failed
+}
+
 // readAtHand gets the annotations, and the logs that were scanned before.
-func (d *reader) readAtHand(ctx context.Context) {
-	inParallel(sideBySide, d.jobs, func(_ int, job *reading) {
-		if job.Check.ID != 0 {
+func (d *reader) readAtHand(ctx context.Context, jobs []*reading) {
+	inParallel(sideBySide, jobs, func(_ int, job *reading) {
+		if job.asked {
+			return
+		}
+		if job.asked, job.result = true, nil; job.Check.ID != 0 {
 			job.annotations, job.annotationsErr = d.annotations(ctx, d.host, job.Check)
 		}
 		if need := job.logNeed(); need != noLog {
@@ -108,7 +129,7 @@ func (d *reader) derive(ctx context.Context) {
 	var mu sync.Mutex
 	due := map[tree][]*reading{}
 	inParallel(sideBySide, d.jobs, func(_ int, job *reading) {
-		if job.Unlisted || job.State != ci.Failed && len(job.annotations) == 0 {
+		if job.Unlisted || !job.asked || job.State != ci.Failed && len(job.annotations) == 0 {
 			job.result = &findings.Result{}
 			return
 		}

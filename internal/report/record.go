@@ -78,18 +78,20 @@ func (r *Reporter) load(state gitrepo.State) *record {
 	if last != nil && last.key == key {
 		return last
 	}
-	stored := &record{key: key}
-	if !r.getJSON(key, stored) || stored.Snapshot.State == "" {
-		return nil
+	data, _ := r.store.Get(key)
+	stored := decodeRecord(key, data)
+	if stored != nil {
+		r.remember(stored)
 	}
-	r.remember(stored)
 	return stored
 }
 
 // save leaves the disk alone when a poll found nothing new.
 func (r *Reporter) save(next *record) {
 	if last := r.remember(next); last == nil || last.summary() != next.summary() || r.store.Err() != nil {
-		r.putJSON(next.key, next)
+		if data, err := next.encode(); err == nil {
+			_ = r.store.Put(next.key, data)
+		}
 	}
 }
 

@@ -96,7 +96,7 @@ func (r *refresh) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	extras := r.askExtras(ctx)
+	r.openAhead(ctx, runs)
 	if merge := r.place.pull.MergeCommit; merge != "" && r.previous == nil {
 		r.background.Go(func() { _, _ = r.parents(ctx, merge) })
 	}
@@ -105,7 +105,7 @@ func (r *refresh) run(ctx context.Context) error {
 		return err
 	}
 	r.describe(ctx, runs, board)
-	r.gather(ctx, board, extras)
+	r.gather(ctx, board)
 	return nil
 }
 

@@ -77,29 +77,43 @@ func (r *refresh) open(ctx context.Context, at tree) findings.Tree {
 			maps.Copy(exact, guessed)
 			return exact[path], exact[path] != nil
 		}
-		index = pathmap.New(r.fileNames(ctx, at), read)
+		index = r.fileNames(ctx, at).Reading(read)
 		return findings.Tree{Index: index, Read: read}, nil
 	})
 	return opened
 }
 
-// fileNames come from local git alone: a file that it has never seen has no line to mark.
-func (r *refresh) fileNames(ctx context.Context, at tree) []string {
-	list := func(commit string) []string {
-		names, _ := once(&r.answers, "names "+commit, func() ([]string, error) { return r.repo.Files(ctx, commit) })
-		return names
+// openAhead has git list the files while the jobs are on their way, where there is nothing on show and findings are sure.
+func (r *refresh) openAhead(ctx context.Context, runs []chosenRun) {
+	if r.previous == nil && slices.ContainsFunc(runs, func(run chosenRun) bool { return run.State == ci.Failed }) {
+		r.background.Go(func() { r.fileNames(ctx, tree{commit: r.place.Commit, head: r.place.Commit}) })
 	}
+}
+
+// fileNames come from local git alone: a file that it has never seen has no line to mark.
+// The trees that have the same names share one index, which in a big repository is tens of megabytes.
+func (r *refresh) fileNames(ctx context.Context, at tree) *pathmap.Index {
+	var commits []string
 	switch {
 	case r.isLocal(ctx, at.commit):
-		return list(at.commit)
+		commits = []string{at.commit}
 	case !r.isLocal(ctx, at.head):
-		return list("")
+		commits = []string{""}
 	case at.head == r.state.Head:
-		return list(at.head)
+		commits = []string{at.head}
 	default:
 		// The user may since have merged the base branch, and with it files that only the test merge had.
-		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(list(at.head), list("")))))
+		commits = []string{at.head, ""}
 	}
+	index, _ := once(&r.answers, fmt.Sprintf("names %q", commits), func() (*pathmap.Index, error) {
+		var names []string
+		for _, commit := range commits {
+			listed, _ := r.repo.Files(ctx, commit)
+			names = append(names, listed...)
+		}
+		return pathmap.New(names, nil), nil
+	})
+	return index
 }
 
 // withTexts gives each location the key of its tested text, and adds the texts to the refresh's.
