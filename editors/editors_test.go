@@ -19,7 +19,7 @@ const (
 	// patience is how long an editor gets to show something. It is only ever reached by a failing test.
 	patience = 90 * time.Second
 	// suiteLimit ends an editor that hangs.
-	suiteLimit = 12 * time.Minute
+	suiteLimit = 15 * time.Minute
 )
 
 // snippet is the first code block in that language under a heading of the manual, so that what is

@@ -113,7 +113,8 @@ case("a wrong call says what is right, and dismisses nothing", function(editor)
   editor:await("CI failed E:5", see.statusline)
 end)
 
-case("a stopped server leaves nothing behind, and :CI starts it again", function(editor)
+case("a stopped server leaves nothing behind, and :CI starts it again for all open files", function(editor)
+  editor:run("edit widgets/tax.py")
   editor:eval(function()
     vim.lsp.get_clients()[1]:stop()
   end)
@@ -121,6 +122,8 @@ case("a stopped server leaves nothing behind, and :CI starts it again", function
   editor:await("", see.statusline)
   editor:run("CI refresh")
   editor:await(see.widgets_findings, see.findings)
+  editor:type("<C-^>ggO<Esc>")
+  editor:await({ "widgets/cart.py:13:9 ERROR", "widgets/cart.py:4:8 ERROR" }, see.findings, "widgets/cart.py")
 end)
 
 case(":checkhealth runs the doctor", function(editor)
@@ -130,7 +133,8 @@ end)
 
 case("every command has its help", function(editor)
   for _, name in ipairs(editor:eval(completions, "CI ")) do
-    editor:run("help :CI-" .. name)
+    -- The help's filetype wants a parser that not every build of Neovim has.
+    editor:run("noautocmd help :CI-" .. name)
     editor:await_text({ "*:CI-" .. name .. "*" }, see.current_line)
   end
 end)

@@ -71,9 +71,10 @@ function M.statusline()
   return require("ci-lsp").statusline()
 end
 
+---Neovim 0.11 echoes a server's messages, and later versions notify.
 ---@return string
 function M.notifications()
-  return table.concat(vim.g.notified, "\n")
+  return vim.trim(table.concat(vim.g.notified, "\n") .. vim.fn.execute("messages"))
 end
 
 ---@return string

@@ -47,10 +47,10 @@ export class Server {
   async stop(): Promise<void> {
     const client = this.client;
     this.client = undefined;
-    this.reset(false);
     await client?.dispose().catch((error: unknown) => {
       this.log.info(`Stopping the server: ${String(error)}`);
     });
+    this.reset(false);
   }
 
   async reconfigure(): Promise<void> {

@@ -23,6 +23,28 @@ local function is_file(bufnr)
     and vim.fn.isdirectory(name) == 0
 end
 
+---@param bufnr integer
+---@return string?
+local function checkout_of(bufnr)
+  local is_gits_own = vim.fs.normalize(vim.api.nvim_buf_get_name(bufnr)):find("/%.git/")
+  return is_file(bufnr) and not is_gits_own and vim.fs.root(bufnr, ".git") or nil
+end
+
+---@return integer[]
+local function loaded_buffers()
+  return vim.tbl_filter(vim.api.nvim_buf_is_loaded, vim.api.nvim_list_bufs())
+end
+
+---A server that replaces a stopped one must be told of the files that are already open.
+---@param client vim.lsp.Client
+local function adopt_open_files(client)
+  for _, bufnr in ipairs(loaded_buffers()) do
+    if checkout_of(bufnr) == client.root_dir then
+      vim.lsp.buf_attach_client(bufnr, client.id)
+    end
+  end
+end
+
 ---@return table<string, any>
 local function server_settings()
   return vim.tbl_extend("force", vim.empty_dict(), config.current.settings)
@@ -47,6 +69,7 @@ local function start(root, opts)
       ["ci-lsp/status"] = status.on_notification,
       ["textDocument/publishDiagnostics"] = doubles.on_publish,
     },
+    on_init = vim.schedule_wrap(adopt_open_files),
     on_exit = vim.schedule_wrap(function(_, _, client_id)
       doubles.forget(client_id)
       status.forget(client_id)
@@ -56,12 +79,10 @@ end
 
 ---vim.lsp.enable() waits for a filetype, and CI has things to say of files that have none.
 ---@param bufnr integer
+---@return integer? client_id
 local function attach(bufnr)
-  local is_gits_own = vim.fs.normalize(vim.api.nvim_buf_get_name(bufnr)):find("/%.git/")
-  local root = is_file(bufnr) and not is_gits_own and vim.fs.root(bufnr, ".git")
-  if root then
-    start(root, { bufnr = bufnr })
-  end
+  local root = checkout_of(bufnr)
+  return root and start(root, { bufnr = bufnr })
 end
 
 ---Starts the server with no file open, so that a bare `nvim` knows the state of CI.
@@ -105,13 +126,12 @@ local START_TIMEOUT_MS = 10000
 function M.require_current()
   local problem = config.missing_program()
   if not M.current() and not problem then
-    attach(vim.api.nvim_get_current_buf())
-    if not (is_file(0) and vim.fs.root(0, ".git")) and not start_in_cwd() then
-      problem = "This is not a git checkout. Open a file in one, or :cd to it."
-    else
+    if attach(vim.api.nvim_get_current_buf()) or start_in_cwd() then
       vim.wait(START_TIMEOUT_MS, function()
         return M.current() ~= nil
       end)
+    else
+      problem = "This is not a git checkout. Open a file in one, or :cd to it."
     end
   end
   local client = M.current()
@@ -157,11 +177,7 @@ function M.watch(group)
 
   -- A plugin manager may call setup() late, and a user may call it twice.
   M.reconfigure()
-  for _, bufnr in ipairs(vim.api.nvim_list_bufs()) do
-    if vim.api.nvim_buf_is_loaded(bufnr) then
-      attach(bufnr)
-    end
-  end
+  vim.iter(loaded_buffers()):each(attach)
   if vim.v.vim_did_enter == 1 then
     start_unless_editing()
   end
