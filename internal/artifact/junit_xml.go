@@ -30,9 +30,13 @@ var (
 	characterNumber = regexp.MustCompile(`^&#(x[0-9a-fA-F]+|\d+);`)
 )
 
-// withoutForbiddenCharacters removes what XML does not allow and runners write all the same.
+// withoutForbiddenCharacters removes, in place, what XML does not allow and runners write all the same.
 func withoutForbiddenCharacters(text []byte) []byte {
-	kept := make([]byte, 0, len(text))
+	// What is kept never overtakes what is read, unless a stray byte grows into a replacement character.
+	kept := text[:0]
+	if !utf8.Valid(text) {
+		kept = make([]byte, 0, len(text))
+	}
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)
 		if skip := forbiddenLength(text[:min(len(text), 40)], r, size); skip > 0 {

@@ -3,6 +3,7 @@ package artifact
 import (
 	"archive/zip"
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -92,9 +93,9 @@ func (r *Report) addEntry(entry *zip.File, budget *io.LimitedReader) error {
 	if entry.UncompressedSize64 > MaxReportSize {
 		return errTooLarge
 	}
-	data, err := io.ReadAll(content)
-	if err != nil {
+	data := bytes.NewBuffer(make([]byte, 0, entry.UncompressedSize64+bytes.MinRead))
+	if _, err := data.ReadFrom(content); err != nil {
 		return fmt.Errorf("unpacking it: %w", err)
 	}
-	return r.add(data)
+	return r.add(data.Bytes())
 }

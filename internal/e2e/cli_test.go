@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/google/go-cmp/cmp"
@@ -15,7 +16,10 @@ import (
 	"github.com/ci-lsp/ci-lsp/internal/scenario"
 )
 
-// run runs the binary. Whatever it is asked, it may print no secret and change nothing in .git.
+// steersATerminal matches ESC, the C1 controls and the right-to-left override, also as a script would decode them from JSON.
+var steersATerminal = regexp.MustCompile(`.{0,60}(?:[\x1b\x{80}-\x{9f}\x{202e}]|"[^"\n]*[^\\]\\u001b)`)
+
+// run runs the binary. Whatever it is asked, it may print no secret or escape sequence, and change nothing in .git.
 func (r *runner) run(args ...string) (exit int, stdout, stderr string, err error) {
 	cmd := exec.CommandContext(r.patience(), r.binary, args...)
 	var out, errOut bytes.Buffer
@@ -27,7 +31,11 @@ func (r *runner) run(args ...string) (exit int, stdout, stderr string, err error
 	if diff := cmp.Diff(before, listing(filepath.Join(r.Root, ".git"))); diff != "" {
 		return 0, "", "", errors.New("the repository was written to:\n" + diff)
 	}
-	r.checkNoSecret("the output", append(out.Bytes(), errOut.Bytes()...))
+	printed := out.String() + errOut.String()
+	r.checkNoSecret("the output", []byte(printed))
+	if found := steersATerminal.FindString(printed); found != "" {
+		return 0, "", "", fmt.Errorf("the output holds %q", found)
+	}
 	return cmd.ProcessState.ExitCode(), out.String(), errOut.String(), nil
 }
 

@@ -28,6 +28,10 @@ func expect(block string, value any, emptyUnlessGiven ...string) error {
 	if err != nil {
 		return err
 	}
+	// YAML takes JSON, but for the controls that JSON leaves unescaped.
+	encoded = regexp.MustCompile(`[\x7f-\x{9f}]`).ReplaceAllFunc(encoded, func(control []byte) []byte {
+		return fmt.Appendf(nil, `\u%04x`, control[len(control)-1])
+	})
 	var got any
 	if err := yaml.Unmarshal(encoded, &got); err != nil {
 		return err

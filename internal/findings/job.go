@@ -3,6 +3,7 @@
 package findings
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
@@ -11,6 +12,7 @@ import (
 	"github.com/ci-lsp/ci-lsp/internal/patch"
 	"github.com/ci-lsp/ci-lsp/internal/pathmap"
 	"github.com/ci-lsp/ci-lsp/internal/repro"
+	"github.com/ci-lsp/ci-lsp/internal/safetext"
 	"github.com/ci-lsp/ci-lsp/internal/workflow"
 )
 
@@ -64,7 +66,7 @@ func OfJob(evidence Evidence, tree Tree) Result {
 		return Result{}
 	}
 	if r.ofActions() {
-		r.definition, r.unreadable = workflow.Find(tree.Read, r.Job)
+		r.findDefinition()
 	}
 	r.findSteps()
 	r.readLog()
@@ -87,6 +89,14 @@ func OfJob(evidence Evidence, tree Tree) Result {
 func ChecksOutHead(job ci.Job, read func(path string) ([]byte, bool)) bool {
 	definition, err := workflow.Find(read, job)
 	return err == nil && definition.ChecksOutHead()
+}
+
+func (r *reading) findDefinition() {
+	r.definition, r.unreadable = workflow.Find(r.tree.Read, r.Job)
+	if r.fileIsThere() && r.Job.Kind == ci.ActionsJob {
+		r.result.Problems = append(r.result.Problems, fmt.Sprintf("%s is not read (%s), so failures stand at its top and not on their steps.",
+			safetext.Line(r.Job.WorkflowPath), safetext.Line(r.unreadable.Error())))
+	}
 }
 
 func (r *reading) ofActions() bool { return r.Job.Kind != ci.CheckJob && r.Job.Kind != ci.StatusJob }
@@ -153,6 +163,7 @@ func (r *reading) resolve(f *ci.Finding, printed *message, at *step) {
 		file, ok = given, true
 	}
 	if f.Unplaced = !ok; !ok {
+		f.Path = safetext.Line(given)
 		return
 	}
 	if f.Path = file; f.Test != nil {

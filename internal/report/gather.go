@@ -16,7 +16,9 @@ func (r *refresh) gather(ctx context.Context, board board) {
 	r.next.Inputs = fingerprint(logscan.Version, artifact.Version, r.place.Repo, r.place.Commit, r.place.PullRequest, r.place.baseBranch,
 		r.options.NoLogs, r.options.NoArtifacts, r.provider.Access(ctx, r.place.Repo.Host).TokenSource, board.entries)
 	unchanged := r.previous != nil && r.previous.Inputs == r.next.Inputs
-	if unchanged && r.previous.Settled && !r.options.Asked && !r.options.Everything && r.previous.Extras == fingerprint(r.extras(ctx)) {
+	r.next.Head = r.state.Head
+	settled := unchanged && r.previous.Settled && r.previous.Head == r.next.Head
+	if settled && !r.options.Asked && !r.options.Everything && r.previous.Extras == fingerprint(r.extras(ctx)) {
 		r.repeat()
 		return
 	}

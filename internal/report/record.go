@@ -28,6 +28,8 @@ type record struct {
 	// Inputs names all that the findings were made from, and Extras the alerts and required checks.
 	Inputs string `json:"inputs,omitempty"`
 	Extras string `json:"extras,omitempty"`
+	// Head is the checkout's commit, whose file names the findings' paths were matched against.
+	Head string `json:"head,omitempty"`
 	// Settled is set when the same inputs would give the same findings. Remarks are the problems that came with them.
 	Settled bool         `json:"settled,omitempty"`
 	Remarks []ci.Problem `json:"remarks,omitempty"`

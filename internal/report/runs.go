@@ -126,8 +126,10 @@ func (r *refresh) runPages(ctx context.Context, numbers []int) (runs []ci.Run, m
 func newestOfEachLane(runs []ci.Run) []ci.Run {
 	counts := map[string]int{}
 	return slices.DeleteFunc(slices.Clone(runs), func(run ci.Run) bool {
-		counts[laneOf(run)]++
-		return counts[laneOf(run)] > 1+earlierRuns
+		// Skipped runs must not crowd out the last real one.
+		kind := fmt.Sprint(laneOf(run), run.State == ci.Skipped)
+		counts[kind]++
+		return counts[kind] > 1+earlierRuns
 	})
 }
 
@@ -154,6 +156,7 @@ func (r *refresh) chooseRuns(ctx context.Context) ([]chosenRun, error) {
 		return nil, err
 	}
 	older := slices.DeleteFunc(slices.Clone(history), func(run ci.Run) bool { return run.Commit == commit })
+	current, older = withoutIdleRuns(current, older)
 	carried, err := r.carryOver(ctx, current, older)
 	if err != nil {
 		return nil, err
@@ -165,6 +168,18 @@ func (r *refresh) chooseRuns(ctx context.Context) ([]chosenRun, error) {
 		r.traceRun(*run)
 	}
 	return chosen, nil
+}
+
+// withoutIdleRuns drops the wholly skipped runs that follow a failure: they have tested nothing, so it stands.
+func withoutIdleRuns(current, older []ci.Run) (keptCurrent, keptOlder []ci.Run) {
+	lastReal := map[string]ci.State{}
+	for _, run := range slices.Backward(slices.Concat(current, older)) {
+		if run.State != ci.Skipped {
+			lastReal[laneOf(run)] = run.State
+		}
+	}
+	idle := func(run ci.Run) bool { return run.State == ci.Skipped && lastReal[laneOf(run)] == ci.Failed }
+	return slices.DeleteFunc(current, idle), slices.DeleteFunc(older, idle)
 }
 
 // latestRuns takes the first run of each lane, and gives it the others as its earlier ones.
@@ -224,7 +239,7 @@ func (r *refresh) ofEarlierPull(ctx context.Context, run ci.Run) bool {
 func (r *refresh) upToDate(ctx context.Context, run ci.Run) (ci.Run, error) {
 	runs, err := r.runsOfCommit(ctx, r.place.Repo, run.Commit)
 	for _, fresh := range newestFirst(r.onlyOurs(runs)) {
-		if laneOf(fresh) == laneOf(run) {
+		if laneOf(fresh) == laneOf(run) && fresh.State != ci.Skipped {
 			return fresh, nil
 		}
 	}

@@ -23,14 +23,14 @@ var (
 
 // Unavailable is the snapshot of a folder about which git cannot be asked.
 func Unavailable(err error) *ci.Snapshot {
-	text := fmt.Sprintf("Git could not read this checkout (%s); mend that, then refresh.", safetext.Line(err.Error()))
+	problem := sentence("Git could not read this checkout (%s); mend that, then refresh.", safetext.Line(err.Error()))
 	switch {
 	case errors.Is(err, gitrepo.ErrNoGit):
-		text = "git is not on PATH, and ci-lsp needs it to find the branch; install git."
+		problem = ci.Problem{Kind: ci.NotGitHub, Text: "git is not on PATH, and ci-lsp needs it to find the branch; install git."}
 	case errors.Is(err, gitrepo.ErrNoRepository):
-		text = "This folder is not in a git repository; run ci-lsp in a checkout of a GitHub repository."
+		problem = ci.Problem{Kind: ci.NotGitHub, Text: "This folder is not in a git repository; run ci-lsp in a checkout of a GitHub repository."}
 	}
-	return &ci.Snapshot{State: ci.Unknown, Problems: []ci.Problem{{Kind: ci.NotGitHub, Text: text}}}
+	return &ci.Snapshot{State: ci.Unknown, Problems: []ci.Problem{problem}}
 }
 
 func notGitHub(state gitrepo.State, hosts []string) *ci.Snapshot {

@@ -44,7 +44,10 @@ func (c *crier) arisen(w *Worktree, snapshot *ci.Snapshot, problems []ci.Problem
 			known[key] = true
 		}
 	}
-	delete(c.standing, w)
+	// An outage hides the other problems, and does not end them.
+	if !snapshot.Stale {
+		delete(c.standing, w)
+	}
 	var fresh []ci.Problem
 	for _, problem := range problems {
 		key := keyOf(snapshot, problem)
@@ -52,7 +55,9 @@ func (c *crier) arisen(w *Worktree, snapshot *ci.Snapshot, problems []ci.Problem
 			fresh = append(fresh, problem)
 		}
 		known[key] = true
-		c.standing[w] = append(c.standing[w], key)
+		if !slices.Contains(c.standing[w], key) {
+			c.standing[w] = append(c.standing[w], key)
+		}
 	}
 	return fresh
 }
