@@ -55,6 +55,9 @@ func splitText(name string, r io.Reader, each func(string, io.Reader) error) err
 	if isBinary(head) {
 		return ErrNotText
 	}
+	if page := misreadAs(head); page != nil {
+		in = bufio.NewReaderSize(&restorer{in: in, page: page}, MaxLineBytes)
+	}
 	if !bytes.Contains(head, []byte("\n")) && bytes.Count(head, []byte("\r")) > 1 {
 		in = bufio.NewReaderSize(returnsAsNewlines{in}, MaxLineBytes)
 		head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
@@ -115,10 +118,15 @@ func hasColumns(head []byte) bool {
 	if stamp, _ := cutStamp(first); !ok || stamp != nil {
 		return false
 	}
-	if stamp, text := cutStamp(bytes.TrimRight(text, "\r")); stamp != nil || hasPrefix(text, "##[") || hasPrefix(text, "Current runner version") {
-		return true
-	}
-	return bytes.Contains(first, []byte("\tUNKNOWN STEP\t")) && bytes.HasPrefix(others, job)
+	return opensJob(text) || bytes.Contains(first, []byte("\tUNKNOWN STEP\t")) && bytes.HasPrefix(others, job)
+}
+
+// opensJob knows a job's first line by its timestamp or tag. In a double-byte code page, the byte order mark
+// swallows the year's first digit, which leaves only the timestamp's end to go by.
+func opensJob(line []byte) bool {
+	stamp, text := cutStamp(bytes.TrimRight(line, "\r\n"))
+	return stamp != nil || hasPrefix(text, "##[") || hasPrefix(text, "Current runner") ||
+		bytes.Contains(text, []byte("Z Current runner")) || bytes.Contains(text, []byte("Z ##["))
 }
 
 func cutColumns(line []byte) (job, text []byte, ok bool) {
@@ -179,9 +187,9 @@ func (c *columnReader) fill() {
 	if continued || !ok {
 		return
 	}
-	// A job starts with a timestamp or a tag. Any other line with tabs has merely lost its columns.
+	// Any other line with tabs has merely lost its columns.
 	if string(job) != c.job {
-		if stamp, rest := cutStamp(bytes.TrimRight(text, "\r\n")); c.job != "" && stamp == nil && !hasPrefix(rest, "##[") && !hasPrefix(rest, "Current runner") {
+		if c.job != "" && !opensJob(text) {
 			return
 		}
 		c.nextJob = string(job)

@@ -152,6 +152,13 @@ func cutContainerRoot(name string) (string, bool) {
 	return "", false
 }
 
+// cutExecRoot knows Bazel's "execroot/_main", in which links stand for the workspace's top folders.
+func cutExecRoot(name string) (string, bool) {
+	_, rest, _ := strings.Cut(name, "/execroot/")
+	_, rest, ok := strings.Cut(rest, "/")
+	return rest, ok && !strings.HasPrefix(rest, "external/")
+}
+
 var dependencyFolders = []string{
 	"/node_modules/", "/site-packages/", "/dist-packages/", "/.venv/", "/venv/", "/.tox/", "/.nox/", "/lib/python3", "/lib/python2",
 	"/vendor/", "/third_party/", "/_deps/", "/vcpkg_installed/", "/vcpkg/", "/.conan", "/Pods/", "/bower_components/", "/.yarn/", "/.pnpm",

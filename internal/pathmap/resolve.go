@@ -85,6 +85,9 @@ func (r *resolver) absolute(name string) (string, bool) {
 			return r.exact(inner, r.anyCase)
 		}
 	case elsewhere:
+		if rest, ok := cutExecRoot(name); ok {
+			return r.exact(rest, r.anyCase)
+		}
 		if !isDependency(name) {
 			return r.inCopy(name)
 		}

@@ -54,6 +54,8 @@ func TestResolve(t *testing.T) {
 		{"docker build", "/app/src/main.c", root, "src/main.c"},
 		{"docker build of one folder", "/usr/src/app/src/db.ts", root, "api/src/db.ts"},
 		{"docker build of either folder", "/app/src/index.ts", root, ""},
+		{"Bazel's sandbox", "/home/runner/.cache/bazel/_bazel_runner/1f/sandbox/linux-sandbox/7/execroot/_main/src/main.c", root, "src/main.c"},
+		{"a dependency of Bazel's", "/home/runner/.cache/bazel/_bazel_runner/1f/execroot/_main/external/zlib/src/main.c", root, ""},
 		{"GOPATH", "/go/src/example.com/widgets/main.go", root, "main.go"},
 		{"any folder in a container", "/opt/thing/src/main.c", Hints{Root: workspace, Container: true}, "src/main.c"},
 		{"any folder on the runner", "/opt/thing/src/main.c", root, ""},

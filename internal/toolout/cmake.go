@@ -14,7 +14,7 @@ var _ = register(format{
 })
 
 var (
-	cmakeHeader = lazyregexp.New(`CMake (?:Deprecation )?(Error|Warning)(?: \(dev\))? at (.+):(\d+)(?: \(\w+\))?:$`)
+	cmakeHeader = lazyregexp.New(`CMake (?:Deprecation )?(Error|Warning)(?: \(\w+\))? at (.+):(\d+)(?: \(\w+\))?:$`)
 	cmakeCall   = lazyregexp.New(`^(.+):(\d+) \((\w+)\)$`)
 )
 

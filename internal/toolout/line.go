@@ -139,7 +139,7 @@ func number(digits string) int {
 	if err != nil || n > math.MaxInt32 {
 		return 0
 	}
-	return int(n)
+	return n
 }
 
 // placeAt makes a place of a pattern's groups. The column may be empty.

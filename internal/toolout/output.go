@@ -115,11 +115,11 @@ func (o *output) add(number int, text []byte, cut bool) {
 	trimmed := bytes.TrimSpace(text)
 	if end := pathEnd(trimmed); !o.isSurplus(trimmed, end) {
 		if started := s.filter.match(trimmed); len(o.open) > 0 || started != (formatSet{}) || end > 0 {
-			s.current = newLine(number, text, cut)
-			if s.current.opening.Path != "" {
-				started.union(s.filter.atPlace)
+			if !o.offer(number, text, cut, started) && s.current.opening.Path == "" && started.has(labelled) {
+				if rest := cutLabel(trimmed); rest != nil {
+					o.offer(number, rest, cut, s.filter.match(rest))
+				}
 			}
-			o.offer(&s.current, started)
 		}
 	}
 	past := &o.recent[o.count%lookBehind]
@@ -128,7 +128,12 @@ func (o *output) add(number int, text []byte, cut bool) {
 }
 
 // offer shows a line to the open blocks, then to the formats that it starts, until one takes it.
-func (o *output) offer(l *Line, started formatSet) {
+func (o *output) offer(number int, text []byte, cut bool, started formatSet) (taken bool) {
+	l := &o.scanner.current
+	if *l = newLine(number, text, cut); l.opening.Path != "" {
+		started.union(o.scanner.filter.atPlace)
+	}
+	started.remove(labelled)
 	for at := 0; at < len(o.open); {
 		i := o.open[at]
 		started.remove(i)
@@ -139,7 +144,7 @@ func (o *output) offer(l *Line, started formatSet) {
 			at++
 		}
 		if answer&took != 0 {
-			return
+			return true
 		}
 	}
 	for word, set := range started {
@@ -150,10 +155,11 @@ func (o *output) offer(l *Line, started formatSet) {
 				o.open = slices.Insert(o.open, 0, i)
 			}
 			if answer&took != 0 {
-				return
+				return true
 			}
 		}
 	}
+	return false
 }
 
 func (o *output) ask(i int, l *Line) verdict {

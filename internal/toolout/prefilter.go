@@ -5,8 +5,12 @@ import "sync"
 // formatSet has a bit for each index in formats.
 type formatSet [2]uint64
 
-func (s *formatSet) add(i int)    { s[i/64] |= 1 << (i % 64) }
-func (s *formatSet) remove(i int) { s[i/64] &^= 1 << (i % 64) }
+// labelled is the last bit, which stands for labelTriggers and for no format.
+const labelled = 127
+
+func (s *formatSet) has(i int) bool { return s[i/64]&(1<<(i%64)) != 0 }
+func (s *formatSet) add(i int)      { s[i/64] |= 1 << (i % 64) }
+func (s *formatSet) remove(i int)   { s[i/64] &^= 1 << (i % 64) }
 func (s *formatSet) union(other formatSet) {
 	s[0] |= other[0]
 	s[1] |= other[1]
@@ -32,6 +36,10 @@ func newPrefilter(all []format) *prefilter {
 			state := p.insert(trigger)
 			p.found[state].add(i)
 		}
+	}
+	for _, trigger := range labelTriggers {
+		state := p.insert(trigger)
+		p.found[state].add(labelled)
 	}
 	p.link()
 	for _, set := range p.found {

@@ -36,6 +36,10 @@ func cutBuildPrefix(text []byte) (prefix, []byte) {
 	if rest, ok := cutSeconds(text, 4); ok {
 		return prefix{}, rest
 	}
+	// The Android plugin's native builds.
+	if rest, ok := bytes.CutPrefix(text, []byte("C/C++:")); ok {
+		return prefix{}, bytes.TrimPrefix(rest, []byte(" "))
+	}
 	// MSBuild: "   3>text". It indents a project's later lines instead, so they are one output.
 	trimmed := bytes.TrimLeft(text, " ")
 	if n := countDigits(trimmed); n > 0 {
@@ -110,7 +114,7 @@ func cutBracketPrefix(text []byte) (p prefix, rest []byte, ok bool) {
 		rest, ok = cutGap(after)
 		return prefix{name: name, project: name}, rest, ok
 	}
-	if isTaskName(name) || len(name) == 1 && isDigit(name[0]) {
+	if isTaskName(name) || len(name) == 1 && isDigit(name[0]) || isBrowser(name) {
 		rest, ok = cutGap(text[end+1:])
 	}
 	return prefix{name: name}, rest, ok
@@ -129,6 +133,12 @@ func isTaskName(name []byte) bool {
 		}
 	}
 	return false
+}
+
+// isBrowser knows WebdriverIO's "chrome 131.0 linux #0-1".
+func isBrowser(name []byte) bool {
+	worker := bytes.TrimRight(name, "0123456789-")
+	return bytes.HasSuffix(worker, []byte(" #")) && bytes.IndexByte(name[len(worker):], '-') > 0
 }
 
 func isReplica(service []byte) bool {

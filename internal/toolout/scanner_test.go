@@ -13,8 +13,8 @@ import (
 )
 
 func TestFormatsFitThePrefilter(t *testing.T) {
-	if limit := 64 * len(formatSet{}); len(formats) > limit {
-		t.Errorf("%d formats; widen formatSet past %d", len(formats), limit)
+	if len(formats) > labelled {
+		t.Errorf("%d formats; widen formatSet past %d", len(formats), labelled)
 	}
 }
 
@@ -40,6 +40,11 @@ func TestPrefilterAgreesWithASearch(t *testing.T) {
 				if strings.Contains(folded, trigger) {
 					want.add(i)
 				}
+			}
+		}
+		for _, trigger := range labelTriggers {
+			if strings.Contains(folded, trigger) {
+				want.add(labelled)
 			}
 		}
 		if got := sharedPrefilter().match([]byte(line)); got != want {
