@@ -8,23 +8,34 @@ import (
 
 var cargoTriggers = []string{"\nCompiling ", "\nChecking ", "\nDocumenting ", "\nFinished "}
 
-var cargoCrate = lazyregexp.New(`^(?:Compiling|Checking|Documenting) [\w-]+ v\S+ \(((?:/|[A-Za-z]:\\).*)\)$`)
+var cargoCrate = lazyregexp.New(`^(?:Compiling|Checking|Documenting) ([\w-]+) v\S+ \(((?:/|[A-Za-z]:\\).*)\)$`)
 
 // cargoWorkspace works out, from cargo's progress lines, the folder that its paths start from.
 type cargoWorkspace struct {
 	dir      string
 	finished bool
+	// crates has the folder of each local crate, by its name in code.
+	crates map[string]string
 }
+
+// maxCrates bounds the crates that are remembered.
+const maxCrates = 1000
 
 func (w *cargoWorkspace) follow(l *Line) {
 	if strings.HasPrefix(l.Text, "Finished ") {
 		w.finished = true
 	} else if m := matchIf(strings.HasSuffix(l.Text, ")"), cargoCrate, l.Text); m != nil {
 		// Within one build, a crate under the folder of an earlier one is a member of its workspace.
-		if w.finished || w.dir == "" || !startsWith(m[1], w.dir+"/", w.dir+`\`) {
-			w.dir = Clip(m[1], maxPathBytes)
+		dir := Clip(m[2], maxPathBytes)
+		if w.finished || w.dir == "" || !startsWith(dir, w.dir+"/", w.dir+`\`) {
+			w.dir = dir
 		}
-		w.finished = false
+		if w.finished = false; w.crates == nil {
+			w.crates = map[string]string{}
+		}
+		if len(w.crates) < maxCrates {
+			w.crates[Clip(strings.ReplaceAll(m[1], "-", "_"), maxPathBytes)] = dir
+		}
 	}
 }
 
@@ -40,6 +51,17 @@ func (w *cargoWorkspace) root(path string) string {
 	}
 	if startsWith(strings.ReplaceAll(path, `\`, "/"), "src/", "tests/", "examples/", "benches/", "build.rs") {
 		return w.dir
+	}
+	return ""
+}
+
+// testDir is the folder that a backtrace's relative paths start from: that of the crate under test.
+func (w *cargoWorkspace) testDir(frames []Place) string {
+	for _, frame := range frames {
+		crate, _, _ := strings.Cut(strings.TrimPrefix(frame.Label, "<"), "::")
+		if dir := w.crates[crate]; dir != "" && !isAbsolute(frame.Path) {
+			return dir
+		}
 	}
 	return ""
 }

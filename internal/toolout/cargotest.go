@@ -157,7 +157,8 @@ func (p *cargoTests) detail(l *Line) bool {
 	switch {
 	case p.lines > maxPanicLines, startsWith(l.Text, "note: run with", "note: Some details", "test "), l.Text == "FAILED", l.Text == "ok":
 		return false
-	case l.Text == "stack backtrace:":
+	// Libraries that catch errors print backtraces of their own.
+	case strings.HasSuffix(l.Text, ":") && startsWith(l.Text, "stack backtrace", "Stack backtrace", "Backtrace"):
 		p.backtrace = true
 	case !p.backtrace:
 		p.message(l.Text)
@@ -187,6 +188,10 @@ func (p *cargoTests) end(out *output) {
 			r.Tool, r.Test, r.IfFailed = "rust", nil, true
 		default:
 			continue
+		}
+		// A panic in a dependency does not show where the workspace is.
+		if len(r.Frames) > 0 && isAbsolute(r.Frames[0].Path) {
+			r.Dir = p.workspace.testDir(r.Frames)
 		}
 		alignRustFrames(r)
 		out.emit(*r)

@@ -147,6 +147,10 @@ func placeAt(path, line, column string) Place {
 	return Place{Path: path, Span: ci.Span{Line: number(line), Column: number(column)}}
 }
 
+func isAbsolute(path string) bool {
+	return strings.HasPrefix(path, "/") || len(path) > 1 && path[1] == ':'
+}
+
 func baseName(path string) string {
 	return path[max(strings.LastIndexByte(path, '/'), strings.LastIndexByte(path, '\\'))+1:]
 }

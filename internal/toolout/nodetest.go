@@ -9,7 +9,6 @@ import (
 var (
 	_ = register(format{name: "node:test", triggers: []string{"\n✖ ", "\ntest at "}, start: func() parser { return &nodeSpecParser{} }})
 	_ = register(format{name: "TAP", triggers: []string{"\nnot ok "}, start: func() parser { return &tapParser{} }})
-	_ = register(format{name: "Node.js crash", triggers: []string{"\n^"}, start: func() parser { return &nodeCrashParser{} }})
 )
 
 var (
@@ -120,36 +119,4 @@ func (p *tapParser) end(out *output) {
 		finishNodeTest(out, p.failure, p.declared)
 	}
 	p.failure, p.declared = nil, Place{}
-}
-
-// nodeCrashParser reads an uncaught exception: its place, its source line, a caret, and then the error.
-type nodeCrashParser struct {
-	failure *jsFailure
-	lines   int
-}
-
-func (p *nodeCrashParser) line(out *output, l *Line) verdict {
-	if p.failure == nil {
-		header := out.before(2)
-		place, ok := wholePlace(header.Text)
-		inNode := strings.HasPrefix(header.Text, "node:")
-		if strings.Trim(l.Text, "^") != "" || !inNode && (!ok || !hasExtension(place.Path, ".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")) {
-			return pass
-		}
-		p.failure, p.lines = &jsFailure{Report: Report{Place: place, Tool: "node", IfFailed: true, LogLine: header.Number}}, 0
-		return watch
-	}
-	if p.lines++; p.lines > maxTrailingLines || p.failure.stacked && !strings.HasPrefix(l.Text, "at ") {
-		p.end(out)
-		return pass
-	}
-	p.failure.add(l)
-	return watch
-}
-
-func (p *nodeCrashParser) end(out *output) {
-	if p.failure != nil && p.failure.stacked {
-		p.failure.finish(out)
-	}
-	p.failure = nil
 }

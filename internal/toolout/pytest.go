@@ -64,7 +64,7 @@ func (p *pytestParser) line(out *output, l *Line) verdict {
 	case strings.HasPrefix(l.Text, "rootdir: "):
 		p.rootdir, _, _ = strings.Cut(strings.TrimPrefix(l.Text, "rootdir: "), ", ")
 	case p.section == pytestFailures:
-		if place, rest, ok := openingIn(l, ".py"); ok && rest != "" && (place.Path[0] == '/' || place.Path[1] == ':') {
+		if place, rest, ok := openingIn(l, ".py"); ok && rest != "" && isAbsolute(place.Path) {
 			p.wait("", out.emitLine(l, Report{Place: place, Tool: "pytest", Message: rest, Dir: p.rootdir}))
 		}
 		return hold

@@ -9,7 +9,7 @@ import (
 
 var _ = register(format{
 	name:     "rustc",
-	triggers: append([]string{"\n--> ", "\n╭▸ ", ".rs:0:0: ", "\n┈┈┈┈"}, cargoTriggers...),
+	triggers: append([]string{"\n--> ", "\n╭▸ ", "\n┌─ ", ".rs:0:0: ", "\n┈┈┈┈"}, cargoTriggers...),
 	rank:     -1,
 	start:    func() parser { return &rustcParser{} },
 })
@@ -34,7 +34,8 @@ type rustcParser struct {
 }
 
 func (p *rustcParser) line(out *output, l *Line) verdict {
-	pointer, points := strings.CutPrefix(strings.Replace(l.Text, "╭▸ ", "--> ", 1), "--> ")
+	arrow, pointer, _ := strings.Cut(l.Text, " ")
+	points := arrow == "-->" || arrow == "╭▸" || arrow == "┌─"
 	place, rest, placed := l.place()
 	switch {
 	case strings.HasPrefix(l.Text, "┈┈┈┈"):
@@ -101,6 +102,8 @@ func (p *rustcParser) newReport(out *output, place Place, header []string) Repor
 		r.Tool = "typos"
 	case hasExtension(place.Path, ".rs", "Cargo.toml"):
 		r.Tool, r.Dir = "rustc", p.workspace.root(place.Path)
+	case baseName(place.Path) == "deny.toml":
+		r.Tool = "cargo-deny"
 	case out.ran("zizmor"):
 		r.Tool = "zizmor"
 	}
