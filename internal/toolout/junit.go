@@ -12,7 +12,7 @@ var _ = register(format{
 	name: "JUnit",
 	triggers: []string{
 		"FAILED\n", " FAILED (0", ":test\n", "Test\n", "<<< FAILURE!", "<<< ERROR!", "\n0) ", "\nMethodSource [", "Exception in thread \"",
-		"] Failures:\n", "] Errors:\n", "] Flakes:\n",
+		"\nTestcase: ", "] Failures:\n", "] Errors:\n", "] Flakes:\n",
 	},
 	rank:  1,
 	start: func() parser { return &junitTests{traced: map[string]bool{}, flaky: map[string]bool{}} },
@@ -32,11 +32,12 @@ var (
 	junit4Name      = lazyregexp.New(`^(.+)\(((?:[a-z_]\w*\.)+[A-Z][\w$]*)\)$`)
 	junit5Name      = lazyregexp.New(`^((?:[a-z_]\w*\.)*[A-Z][\w$]*)(?:\.(.+))?$`)
 	junit4Numbered  = lazyregexp.New(`^\d+\) (\w\S*\([\w.$]+\))$`)
+	antTest         = lazyregexp.New(`^Testcase: (.+\)):\s+(?:FAILED|Caused an ERROR)$`)
 	junit5Source    = lazyregexp.New(`^MethodSource \[className = '(.+?)', methodName = '(.+?)'`)
 	uncaughtOnJVM   = lazyregexp.New(`^Exception in thread "main" (.+)$`)
 )
 
-// junitTests reads failed tests as Gradle, Surefire and JUnit's own launchers print them. They are held
+// junitTests reads failed tests as Gradle, Surefire, Ant and JUnit's own launchers print them. They are held
 // until the step ends, because Surefire says only then which of them passed on a rerun.
 type junitTests struct {
 	failed []*Report
@@ -81,6 +82,10 @@ func (p *junitTests) header(l *Line) *Report {
 		return &Report{Tool: "junit", Test: &ci.Test{Runner: runner, Name: Clip(name, MaxQuotedBytes), Suite: Clip(class, maxPathBytes)}}
 	}
 	failed := strings.HasSuffix(l.Text, "FAILED") || strings.HasSuffix(l.Text, ")") && strings.Contains(l.Text, "FAILED (")
+	if m := matchIf(strings.HasPrefix(l.Text, "Testcase: "), antTest, l.Text); m != nil {
+		class, name := splitJUnitName(m[1])
+		return test("junit", class, name)
+	}
 	if m := matchIf(failed && strings.Contains(l.Text, " > "), gradleTest, l.Text); m != nil {
 		return test("gradle", m[1], m[2])
 	}

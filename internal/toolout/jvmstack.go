@@ -47,7 +47,7 @@ func (s *jvmStack) add(l *Line) bool {
 		return true
 	}
 	switch {
-	case startsWith(text, "at ", "... ", "[...]"):
+	case startsWith(text, "at ", "... ", "[...]"), hasExtension(text, "(Native Method)", "(Unknown Source)"):
 	case strings.HasPrefix(text, "Caused by:"):
 		s.framed, s.stray = false, 0
 		r.say(strings.TrimSuffix(text, "Caused by:"))

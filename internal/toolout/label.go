@@ -10,7 +10,7 @@ var labelTriggers = []string{
 // maxLabelBytes is the longest label that is taken for a runner's.
 const maxLabelBytes = 80
 
-// cutLabel removes what an unknown runner has put before a compiler's message: Ant's "[exec] ", say, or
+// cutLabel removes what an unknown runner has put before a compiler's message: a tool's "[build] ", say, or
 // cargo's "warning: crate@1.0.0: " for a build script. It returns nil if there is no such label.
 func cutLabel(text []byte) []byte {
 	for i := 1; i < min(len(text)-1, maxLabelBytes); i++ {

@@ -20,6 +20,13 @@ func cutPrefix(text []byte) (prefix, []byte) {
 	if inner, rest, ok := cutTaskPrefix(text); ok {
 		return inner, rest
 	}
+	if rest, ok := cutAntTask(bytes.TrimLeft(text, " ")); ok {
+		return outer, rest
+	}
+	// The Android plugin's native builds.
+	if rest, ok := bytes.CutPrefix(text, []byte("C/C++:")); ok {
+		return outer, bytes.TrimPrefix(rest, []byte(" "))
+	}
 	return outer, text
 }
 
@@ -36,10 +43,6 @@ func cutBuildPrefix(text []byte) (prefix, []byte) {
 	if rest, ok := cutSeconds(text, 4); ok {
 		return prefix{}, rest
 	}
-	// The Android plugin's native builds.
-	if rest, ok := bytes.CutPrefix(text, []byte("C/C++:")); ok {
-		return prefix{}, bytes.TrimPrefix(rest, []byte(" "))
-	}
 	// MSBuild: "   3>text". It indents a project's later lines instead, so they are one output.
 	trimmed := bytes.TrimLeft(text, " ")
 	if n := countDigits(trimmed); n > 0 {
@@ -51,6 +54,25 @@ func cutBuildPrefix(text []byte) (prefix, []byte) {
 		}
 	}
 	return prefix{}, text
+}
+
+// cutAntTask removes the "[junit] " of Ant's tasks that run other programs, and Gradle's "[ant:pmd] ".
+func cutAntTask(text []byte) ([]byte, bool) {
+	if len(text) == 0 || text[0] != '[' {
+		return nil, false
+	}
+	end := bytes.IndexByte(text[:min(len(text), 32)], ']')
+	if end < 0 {
+		return nil, false
+	}
+	switch task := text[1:end]; string(task) {
+	case "junit", "junitlauncher", "testng", "java", "javac", "javadoc", "exec":
+	default:
+		if !bytes.HasPrefix(task, []byte("ant:")) {
+			return nil, false
+		}
+	}
+	return cutGap(text[end+1:])
 }
 
 // cutSeconds removes a decimal number of at least the given digits, and the space after it.
