@@ -45,7 +45,7 @@ func TestEmacs(t *testing.T) {
 	editor.await("Flymake[2 ")
 	editor.press("M-x", "flymake-goto-next-error", "Enter")
 	editor.await("`math` imported but unused")
-	editor.press("M-x", "eldoc-doc-buffer", "Enter")
+	editor.press("M-x", "eldoc", "Enter")
 	editor.await("pull request 246")
 
 	editor.press("M-x", "flymake-goto-next-error", "Enter", "M-x", "eglot-code-actions", "Enter")

@@ -12,6 +12,8 @@ local STAND_INS = [[
   vim.g.notified, vim.g.opened = {}, {}
   vim.notify = function(message) vim.g.notified = vim.list_extend(vim.g.notified, { message }) end
   vim.ui.open = function(url) vim.g.opened = vim.list_extend(vim.g.opened, { url }) return {} end
+  -- Hover highlights with a parser that not every build of Neovim has.
+  if not vim.treesitter.language.add("markdown") then vim.treesitter.start = function() end end
 ]]
 
 ---@class test.Start

@@ -84,7 +84,7 @@ async function reveal(row?: Row): Promise<void> {
   if (row?.kind !== "finding") {
     return;
   }
-  const { path, line = 1, column = 1, placement, message } = row.finding;
+  const { path, line = 1, column, placement, message } = row.finding;
   if (path === undefined || placement === "unplaced") {
     showMessage(MessageType.Info, path === undefined ? message : `${path}: ${message}`);
     return;
@@ -92,8 +92,15 @@ async function reveal(row?: Row): Promise<void> {
   const document = await vscode.workspace.openTextDocument(
     vscode.Uri.joinPath(vscode.Uri.parse(row.root), path),
   );
-  const { text, lineNumber } = document.lineAt(Math.min(line, document.lineCount) - 1);
-  const before = Array.from(text).slice(0, column - 1);
-  const position = new vscode.Position(lineNumber, before.join("").length);
+  const position = underlineStart(document.lineAt(Math.min(line, document.lineCount) - 1), column);
   await vscode.window.showTextDocument(document, { selection: new vscode.Range(position, position) });
+}
+
+/** A column counts code points from 1. With none, the underline starts after the indentation. */
+function underlineStart(line: vscode.TextLine, column: number | undefined): vscode.Position {
+  if (column === undefined) {
+    return new vscode.Position(line.lineNumber, line.firstNonWhitespaceCharacterIndex);
+  }
+  const before = Array.from(line.text).slice(0, column - 1);
+  return new vscode.Position(line.lineNumber, before.join("").length);
 }
