@@ -2,6 +2,7 @@ package ciclient
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -30,33 +31,43 @@ type commitJSON struct {
 	Parents []struct {
 		SHA string `json:"sha"`
 	} `json:"parents"`
+	// The small form of a commit has its committer at the top, and the full form one level down.
+	committedJSON
+	Commit committedJSON `json:"commit"`
 }
 
-func (c *commitJSON) parents() (parents []string, ok bool) {
+type committedJSON struct {
+	Committer struct {
+		Date *github.Timestamp `json:"date"`
+	} `json:"committer"`
+}
+
+func (c *commitJSON) convert() (ci.Commit, bool) {
+	commit := ci.Commit{Time: timeOf(cmp.Or(c.Committer.Date, c.Commit.Committer.Date))}
 	for _, parent := range c.Parents {
 		if !isCommitID(parent.SHA) {
-			return nil, false
+			return ci.Commit{}, false
 		}
-		parents = append(parents, parent.SHA)
+		commit.Parents = append(commit.Parents, parent.SHA)
 	}
-	return parents, c.SHA != "" || c.Parents != nil
+	return commit, c.SHA != "" || c.Parents != nil
 }
 
-// Parents gives a commit's parents in order.
-func (c *Client) Parents(ctx context.Context, repo ci.Repo, commit string) ([]string, error) {
-	escaped, err := escapePath(commit)
+// Commit gives a commit's parents, in order, and its time.
+func (c *Client) Commit(ctx context.Context, repo ci.Repo, id string) (ci.Commit, error) {
+	escaped, err := escapePath(id)
 	if err != nil {
-		return nil, err
+		return ci.Commit{}, err
 	}
 	// The first form is the small one: it has no patches.
-	small := query{resource: "/git/commits/" + escaped, storedAs: "parents of " + commit, immutable: isCommitID(commit)}
-	parents, err := askObject(ctx, c, repo, ci.Reuse{}, small, (*commitJSON).parents)
+	small := query{resource: "/git/commits/" + escaped, storedAs: "commit " + id, immutable: isCommitID(id)}
+	commit, err := askObject(ctx, c, repo, ci.Reuse{}, small, (*commitJSON).convert)
 	if ci.CauseOf(err) != ci.NotFound {
-		return parents, err
+		return commit, err
 	}
 	full := small
 	full.resource = "/commits/" + escaped
-	return askObject(ctx, c, repo, ci.Reuse{}, full, (*commitJSON).parents)
+	return askObject(ctx, c, repo, ci.Reuse{}, full, (*commitJSON).convert)
 }
 
 type comparisonJSON struct {
@@ -79,6 +90,13 @@ func (c *Client) Compare(ctx context.Context, repo ci.Repo, base, head string) (
 				if name != "" {
 					comparison.Files = append(comparison.Files, name)
 				}
+			}
+			// A copy has a previous name too, but that file is still there.
+			if file.GetPreviousFilename() != "" && file.GetStatus() != "copied" {
+				if comparison.Renamed == nil {
+					comparison.Renamed = map[string]string{}
+				}
+				comparison.Renamed[file.GetFilename()] = file.GetPreviousFilename()
 			}
 		}
 		return comparison, isCommitID(comparison.MergeBase) || comparison.MergeBase == "" && wire.Files != nil

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
 )
@@ -63,15 +64,16 @@ func TestAFileOfACommitIsFetchedOnceWhateverTheToken(t *testing.T) {
 	w.wantStatuses(200, 200)
 }
 
-func TestParentsFallBackToTheFullCommit(t *testing.T) {
+func TestACommitFallsBackToItsFullForm(t *testing.T) {
 	w := newWorld(t)
-	w.route("/git/commits/"+sha, body(`{"sha": "`+sha+`", "parents": []}`))
-	w.route("/commits/"+sha2, body(`{"parents": [{"sha": "`+sha+`"}]}`))
+	w.route("/git/commits/"+sha, body(`{"sha": "`+sha+`", "parents": [], "committer": {"date": "2026-01-02T03:04:05Z"}}`))
+	w.route("/commits/"+sha2, body(`{"parents": [{"sha": "`+sha+`"}], "committer": null, "commit": {"committer": {"date": "2026-01-02T03:04:05Z"}}}`))
 	for range 2 {
 		for commit, want := range map[string][]string{sha: nil, sha2: {sha}} {
-			parents, err := w.Parents(t.Context(), widgets, commit)
+			got, err := w.Commit(t.Context(), widgets, commit)
 			must(t, err)
-			wantEqual(t, parents, want)
+			wantEqual(t, got.Parents, want)
+			wantEqual(t, got.Time.UTC().Format(time.DateTime), "2026-01-02 03:04:05")
 		}
 	}
 	wantEqual(t, len(w.take()), 3)
@@ -80,7 +82,7 @@ func TestParentsFallBackToTheFullCommit(t *testing.T) {
 func TestAParentThatCouldBeAnOptionIsRefused(t *testing.T) {
 	w := newWorld(t)
 	w.route("/git/commits/"+sha, body(`{"parents": [{"sha": "--upload-pack=x"}]}`))
-	wantCause(t, errorOf(w.Parents(t.Context(), widgets, sha)), ci.BadReply)
+	wantCause(t, errorOf(w.Commit(t.Context(), widgets, sha)), ci.BadReply)
 }
 
 func TestCompareNamesOldPathsAndSaysWhenItIsCut(t *testing.T) {
@@ -91,7 +93,8 @@ func TestCompareNamesOldPathsAndSaysWhenItIsCut(t *testing.T) {
 		must(t, err)
 		return comparison
 	}
-	wantEqual(t, compare(sha, `{"filename": "new.py", "previous_filename": "old.py"}`), ci.Comparison{MergeBase: sha, Files: []string{"new.py", "old.py"}})
+	wantEqual(t, compare(sha, `{"filename": "new.py", "previous_filename": "old.py"}`),
+		ci.Comparison{MergeBase: sha, Files: []string{"new.py", "old.py"}, Renamed: map[string]string{"new.py": "old.py"}})
 	wantEqual(t, compare("main", numbered(maxComparedFiles-1, `{"filename": "%d"}`)...).Cut, false)
 	wantEqual(t, compare("main", numbered(maxComparedFiles, `{"filename": "%d"}`)...).Cut, true)
 }

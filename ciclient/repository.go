@@ -101,6 +101,7 @@ func (p *pullJSON) convert(hostName string) (ci.PullRequest, bool) {
 		MergeCommit: p.MergeCommit,
 		CreatedAt:   timeOf(p.CreatedAt),
 		Conflicted:  p.Mergeable != nil && !*p.Mergeable || p.MergeableState == "dirty",
+		Undecided:   p.Mergeable == nil && p.MergeableState == "unknown",
 	}, p.Number > 0
 }
 

@@ -38,7 +38,7 @@ type RepoInfo struct {
 	DefaultBranch string
 }
 
-// PullRequest is a pull request. Only asking for it by number fills Conflicted.
+// PullRequest is a pull request. Only asking for it by number fills Conflicted and Undecided.
 type PullRequest struct {
 	Number      int
 	Open        bool
@@ -50,6 +50,8 @@ type PullRequest struct {
 	MergeCommit string
 	CreatedAt   time.Time
 	Conflicted  bool
+	// Undecided is set while the host is still working out whether there are conflicts.
+	Undecided bool
 }
 
 // Check is a check run, of Actions or of another app.
@@ -81,6 +83,14 @@ type Comparison struct {
 	// Files are the changed paths, old names included. Cut is set when there may be more.
 	Files []string
 	Cut   bool
+	// Renamed leads from a file's name in the head to its name before.
+	Renamed map[string]string
+}
+
+// Commit is a commit's place in history. Time is the committer's, and is zero when it is not known.
+type Commit struct {
+	Parents []string
+	Time    time.Time
 }
 
 // Artifact is an upload of a run.

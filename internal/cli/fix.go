@@ -177,7 +177,7 @@ func (f *fixer) conclude() error {
 	case f.applied == 0 && f.appliedBefore > 0:
 		f.streams.tell("Nothing to do: what CI printed is applied already.")
 	case offered > 0:
-	case state == ci.Unknown || state == ci.None || f.snapshot.Stale:
+	case state == ci.Unknown || state == ci.None || f.snapshot.Stale || slices.ContainsFunc(f.snapshot.Problems, hidesLogs):
 		return exitNoVerdict
 	case state == ci.Running || state == ci.Waiting:
 		f.streams.tell("CI has printed no fix so far; `ci-lsp check --wait` waits for it to end.")
@@ -185,6 +185,11 @@ func (f *fixer) conclude() error {
 		f.streams.tell("CI printed no fix that can be applied; `ci-lsp check` lists what it found.")
 	}
 	return nil
+}
+
+// hidesLogs picks the problems after which "no fix" would be a guess.
+func hidesLogs(problem ci.Problem) bool {
+	return problem.Kind == ci.Unreachable || problem.Kind == ci.NeedsToken || problem.Kind == ci.LeftOut
 }
 
 func fixes(n int) string {

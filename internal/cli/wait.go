@@ -73,6 +73,11 @@ func (p *progress) show(snapshot *ci.Snapshot) {
 		return cmp.Compare(slices.Index(stateOrder, a.State), slices.Index(stateOrder, b.State))
 	})
 	heading := headline(snapshot, jobs)
+	allEnded := !slices.ContainsFunc(jobs, func(job ci.Job) bool { return !job.State.Ended() })
+	if allEnded && !snapshot.Stale && slices.ContainsFunc(snapshot.Problems, func(problem ci.Problem) bool { return problem.Kind == ci.NoRun }) {
+		// The jobs are those of an earlier commit, and would pass for the new one's.
+		heading, jobs = "Waiting for CI to start on the newest commit.", nil
+	}
 	if p.live {
 		p.redraw(heading, jobs)
 		return

@@ -27,7 +27,7 @@ func TestWaitStaysUntilTheLastJobEnds(t *testing.T) {
 	}
 	progress := bufio.NewScanner(stderr)
 	for _, step := range []struct{ after, do string }{
-		{"Waiting for CI to start", `run ci
+		{"Waiting for CI to start on the newest commit", `run ci
   - {name: lint, status: in_progress, steps: [{run: make, exit: 1, output: "::error file=app.py,line=1::First"}]}
   - {name: test, status: queued, steps: [{run: make, exit: 1, output: "::error file=app.py,line=2::Second"}]}`},
 		{"0 of 2 jobs", "finish ci lint"},

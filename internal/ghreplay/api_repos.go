@@ -97,12 +97,18 @@ func getPull(c *call) reply {
 	if err != nil {
 		return refusal(http.StatusInternalServerError, err.Error())
 	}
-	state := "clean"
-	if commits.merge == "" {
-		state = "dirty"
+	var mergeable any
+	var state string
+	switch {
+	case pull.sync.asked.Add(1) <= pull.Undecided:
+		state = "unknown"
+	case commits.merge == "":
+		mergeable, state = false, "dirty"
+	default:
+		mergeable, state = true, "clean"
 	}
 	return success(with(c.pullJSON(pull, commits), object{
-		"mergeable": commits.merge != "", "mergeable_state": state, "merged": false, "merged_by": nil, "maintainer_can_modify": false,
+		"mergeable": mergeable, "mergeable_state": state, "merged": false, "merged_by": nil, "maintainer_can_modify": false,
 		"additions": 1, "deletions": 1, "changed_files": 1, "commits": 1, "comments": 0, "review_comments": 0,
 	}))
 }

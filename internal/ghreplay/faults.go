@@ -23,6 +23,8 @@ const (
 	Reset FaultKind = "reset"
 	// CutBody sends half of the right answer.
 	CutBody FaultKind = "cut"
+	// EmptyList is a bare list that has not caught up with its count.
+	EmptyList FaultKind = "empty"
 	// SignInPage is a captive portal's HTML, with status 200.
 	SignInPage FaultKind = "sign-in"
 	// PrimaryLimit says that the hourly quota is spent until Wait has passed. Status defaults to 403.
@@ -39,7 +41,7 @@ const (
 
 // Known reports whether the kind is one of those above, or none.
 func (k FaultKind) Known() bool {
-	return slices.Contains([]FaultKind{"", Hang, Reset, CutBody, SignInPage, PrimaryLimit, SecondaryLimit, SingleSignOn, RedirectAway, LinkAway}, k)
+	return slices.Contains([]FaultKind{"", Hang, Reset, CutBody, EmptyList, SignInPage, PrimaryLimit, SecondaryLimit, SingleSignOn, RedirectAway, LinkAway}, k)
 }
 
 // SingleSignOnURL is where a SingleSignOn fault sends the user.
@@ -91,6 +93,8 @@ func (f Fault) apply(s *Server, r *http.Request, answer func(*http.Request) repl
 	switch f.Kind {
 	case Hang, Reset:
 		return reply{}
+	case EmptyList:
+		return success([]object{})
 	case SignInPage:
 		page := "<!DOCTYPE html><html><title>Sign in</title><body>Sign in to use this network.</body></html>"
 		return reply{status: http.StatusOK, header: map[string]string{"Content-Type": "text/html; charset=utf-8"}, raw: []byte(page)}

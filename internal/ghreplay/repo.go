@@ -95,6 +95,8 @@ type Pull struct {
 	Head         *Repo
 	Branch, Base string
 	Closed       bool
+	// Undecided is how many replies say that conflicts are still being worked out, as GitHub's first usually does.
+	Undecided int64
 
 	repo    *Repo
 	sync    *pullSync
@@ -104,6 +106,7 @@ type Pull struct {
 type pullSync struct {
 	mu sync.Mutex
 	pullCommits
+	asked atomic.Int64
 }
 
 type pullCommits struct {

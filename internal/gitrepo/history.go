@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Commit ids come from CI, so each is checked before it becomes an argument.
@@ -74,6 +75,24 @@ func (r *Repo) Message(ctx context.Context, commit string) string {
 	}
 	_, message, _ := strings.Cut(r.line(ctx, "cat-file", "commit", commit), "\n\n")
 	return message
+}
+
+// CommittedAt is a commit's time, and is zero when git lacks the commit.
+func (r *Repo) CommittedAt(ctx context.Context, commit string) time.Time {
+	if !areCommitIDs(commit) {
+		return time.Time{}
+	}
+	return unixTime(r.line(ctx, "rev-list", "--max-count=1", "--timestamp", commit))
+}
+
+// unixTime reads the seconds that start a text.
+func unixTime(text string) time.Time {
+	word, _, _ := strings.Cut(text, " ")
+	seconds, err := strconv.ParseInt(word, 10, 64)
+	if err != nil {
+		return time.Time{}
+	}
+	return time.Unix(seconds, 0)
 }
 
 // LastSeen is where the last fetch or push saw a remote's branch.

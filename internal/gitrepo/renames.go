@@ -40,6 +40,21 @@ func (r *Repo) Renames(ctx context.Context, commit string, missing []string) map
 	return renames
 }
 
+// RenamedBetween leads from the names that files have in one commit to those that they had in an earlier one.
+func (r *Repo) RenamedBetween(ctx context.Context, from, to string) (map[string]string, error) {
+	if !areCommitIDs(from, to) {
+		return nil, notACommit(from + ".." + to)
+	}
+	out, err := r.git(ctx, "diff-tree", "-r", "-z", "--name-status", "--find-renames", "--diff-filter=R", from, to)
+	before := map[string]string{}
+	for entry := range slices.Chunk(splitNul(out), 3) {
+		if len(entry) == 3 {
+			before[entry[2]] = entry[1]
+		}
+	}
+	return before, err
+}
+
 // findUntracked follows a plain move, which git sees only once the new name is added. A tie is not guessed.
 func (r *Repo) findUntracked(ctx context.Context, commit string, lost []string, renames map[string]string) {
 	out, _ := r.git(ctx, "ls-files", "-z", "--others", "--exclude-standard")

@@ -121,7 +121,16 @@ func (r *refresh) statuses(ctx context.Context, repo ci.Repo, commit string) ([]
 func (r *refresh) annotations(ctx context.Context, repo ci.Repo, check ci.Check) ([]ci.Annotation, error) {
 	return once(&r.answers, fmt.Sprint("annotations ", repo.Key(), " ", check.ID), func() ([]ci.Annotation, error) {
 		reuse := r.reuse(fingerprint(check.Annotations, check.State, check.EndedAt), ci.Forever)
-		return r.provider.Annotations(ctx, repo, check.ID, reuse)
+		annotations, err := r.provider.Annotations(ctx, repo, check.ID, reuse)
+		recent := time.Since(check.EndedAt) < uploadDelay
+		if err == nil && len(annotations) < check.Annotations && (recent || r.options.Asked) {
+			// The list can lag behind its count, and must not then stand for good.
+			reuse.For = 0
+			if annotations, err = r.provider.Annotations(ctx, repo, check.ID, reuse); recent && len(annotations) < check.Annotations {
+				r.unsettled.Store(true)
+			}
+		}
+		return annotations, err
 	})
 }
 

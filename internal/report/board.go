@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ci-lsp/ci-lsp/internal/ci"
 )
@@ -14,6 +15,8 @@ type entry struct {
 	ci.Job
 	// Check is the check run whose annotations are worth asking for, if there is one.
 	Check ci.Check
+	// RunCreatedAt is when the commit to test was settled, for all of the run's attempts. It may be zero.
+	RunCreatedAt time.Time
 	// Outdated says why the job's findings are not of the newest run.
 	Outdated string
 	// PassedBefore is set when the job also really ran and passed on the same commit.
@@ -74,7 +77,9 @@ func (r *refresh) entriesOf(ctx context.Context, run chosenRun) []entry {
 	replaced = append(replaced, r.earlierJobs(ctx, run)...)
 	var entries []entry
 	for _, job := range newest {
-		entries = append(entries, withPast(r.entryOf(ctx, r.place.Repo, job), replaced))
+		current := withPast(r.entryOf(ctx, r.place.Repo, job), replaced)
+		current.RunCreatedAt = run.CreatedAt
+		entries = append(entries, current)
 	}
 	if !slices.ContainsFunc(newest, func(job ci.Job) bool { return job.State == run.State }) && (len(newest) == 0 || run.State == ci.Failed) {
 		entries = append(entries, r.entryForRun(ctx, run.Run))
@@ -84,17 +89,20 @@ func (r *refresh) entriesOf(ctx context.Context, run chosenRun) []entry {
 			entries[index].Outdated = fmt.Sprintf("from %s, the workflow has not run since", ci.Short(run.Commit))
 		}
 	}
-	if !run.State.Ended() {
-		entries = append(entries, r.standIns(ctx, newest, replaced)...)
+	if undecided(run.Run) {
+		entries = append(entries, r.standIns(ctx, run.Run, newest, replaced)...)
 	}
 	return entries
 }
 
-// earlierJobs lists the jobs of replaced runs, newest first: all while the run is under way, else those of its commit.
+// undecided reports whether a run may have jobs that have not had their say.
+func undecided(run ci.Run) bool { return !run.State.Ended() || run.State == ci.Cancelled }
+
+// earlierJobs lists the jobs of replaced runs, newest first: all for an undecided run, else those of its commit.
 func (r *refresh) earlierJobs(ctx context.Context, run chosenRun) []ci.Job {
 	var jobs []ci.Job
 	for _, earlier := range run.earlier {
-		if run.State.Ended() && earlier.Commit != run.Commit {
+		if !undecided(run.Run) && earlier.Commit != run.Commit {
 			break
 		}
 		all, err := r.jobsOf(ctx, r.place.Repo, earlier)
@@ -112,8 +120,18 @@ func (r *refresh) earlierJobs(ctx context.Context, run chosenRun) []ci.Job {
 
 // withPast notes how the same job ended at other times on the same commit.
 func withPast(job entry, replaced []ci.Job) entry {
+	var same []ci.Job
 	for _, past := range replaced {
-		if past.Name != job.Name || past.Commit != job.Commit || past.CopyOf != 0 || past.ID == job.Execution() {
+		if past.Name == job.Name && past.Commit == job.Commit {
+			same = append(same, past)
+		}
+	}
+	for _, past := range same {
+		// Of two jobs with one name in one attempt, either may be another job.
+		ambiguous := slices.ContainsFunc(same, func(other ci.Job) bool {
+			return other.ID != past.ID && other.RunID == past.RunID && other.Attempt == past.Attempt && other.Attempt != 0
+		})
+		if ambiguous || past.CopyOf != 0 || past.ID == job.Execution() {
 			continue
 		}
 		job.PassedBefore = job.PassedBefore || job.State == ci.Failed && past.State == ci.Passed
@@ -124,11 +142,15 @@ func withPast(job entry, replaced []ci.Job) entry {
 	return job
 }
 
-// standIns keeps each job's last findings on show until its replacement ends.
-func (r *refresh) standIns(ctx context.Context, newest, replaced []ci.Job) []entry {
+// standIns keeps each job's last findings on show until its replacement ends, or for as long as that is a cancelled one.
+func (r *refresh) standIns(ctx context.Context, run ci.Run, newest, replaced []ci.Job) []entry {
 	settled := map[string]bool{}
 	for _, job := range newest {
-		settled[job.Name] = job.State.Ended()
+		settled[job.Name] = hasVerdict(job) || job.State == ci.Skipped && run.State != ci.Cancelled
+	}
+	reason := "a new run is under way"
+	if run.State == ci.Cancelled {
+		reason = "the newer run was cancelled"
 	}
 	var entries []entry
 	for _, job := range replaced {
@@ -137,7 +159,7 @@ func (r *refresh) standIns(ctx context.Context, newest, replaced []ci.Job) []ent
 		}
 		settled[job.Name] = true
 		if old := r.entryOf(ctx, r.place.Repo, job); old.State == ci.Failed || old.Check.ID != 0 {
-			old.Superseded, old.Outdated = true, fmt.Sprintf("from %s, a new run is under way", ci.Short(job.Commit))
+			old.Superseded, old.Outdated = true, fmt.Sprintf("from %s, %s", ci.Short(job.Commit), reason)
 			entries = append(entries, old)
 		}
 	}

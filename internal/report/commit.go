@@ -32,6 +32,7 @@ func (r *refresh) chooseCommit(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	runs = r.withoutNamesakes(ctx, runs)
 	if commit := newestCommit(runs); commit != "" {
 		return commit, nil
 	}

@@ -28,8 +28,8 @@ func (r *refresh) describe(ctx context.Context, runs []chosenRun, board board) {
 	if problem, ok := r.missingCI(board, skipped); ok {
 		r.problems.add(problem)
 	}
-	if r.heldByConflicts(ctx, runs) {
-		r.problems.add(conflicted(r.place.PullRequest, r.place.baseBranch))
+	if problem, held := r.heldByConflicts(ctx, runs, board.state); held {
+		r.problems.add(problem)
 		if snapshot.State == ci.Passed {
 			snapshot.State = ci.Unknown
 		}
@@ -44,8 +44,12 @@ func (r *refresh) describe(ctx context.Context, runs []chosenRun, board board) {
 	if len(waiting) > 0 {
 		r.problems.add(awaitsApproval(waiting))
 	}
-	if board.state == ci.Cancelled {
+	switch board.state {
+	case ci.Cancelled:
 		r.problems.add(runCancelled)
+	case ci.Unknown:
+		r.problems.add(strangeVerdict)
+	default:
 	}
 	justPushed := r.place.tip != "" && r.place.tip != r.place.Commit && !skipped && time.Since(r.place.push.MovedAt) < startDelay
 	snapshot.Active = snapshot.Active || justPushed || slices.ContainsFunc(runs, func(run chosenRun) bool { return run.State == ci.Running })
@@ -70,19 +74,6 @@ func (r *refresh) missingCI(board board, skipped bool) (ci.Problem, bool) {
 		text = fmt.Sprintf("Every job was skipped on %s, so CI gave no verdict; check the workflows' conditions.", ci.Short(at.Commit))
 	}
 	return ci.Problem{Kind: ci.NoRun, Text: text}, text != ""
-}
-
-// heldByConflicts reports whether conflicts have kept the newest commit from its pull_request runs.
-func (r *refresh) heldByConflicts(ctx context.Context, runs []chosenRun) bool {
-	ran := func(run chosenRun) bool { return run.Event == pullRequest && run.Commit == r.place.tip }
-	if r.place.PullRequest == 0 || !r.place.pull.Open || slices.ContainsFunc(runs, ran) {
-		return false
-	}
-	pull, err := r.pullRequest(ctx, r.place.Repo, r.place.PullRequest)
-	if err != nil && !refused(err) {
-		r.missing(ctx, "The pull request", err)
-	}
-	return pull.Conflicted
 }
 
 // relate says how HEAD stands to the commit whose CI is shown. tip is the branch's newest commit on the host.

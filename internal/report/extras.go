@@ -36,6 +36,19 @@ func (r *refresh) extras(ctx context.Context) extras {
 	return found
 }
 
+// remarkOnRequired keeps a pass from looking whole while GitHub still expects a check.
+func (r *refresh) remarkOnRequired(snapshot *ci.Snapshot, required []string) {
+	absent := slices.DeleteFunc(slices.Clone(required), func(name string) bool {
+		return slices.ContainsFunc(snapshot.Jobs, func(job ci.Job) bool { return job.Name == name })
+	})
+	// A token that was denied a kind of check cannot tell that one is absent.
+	problems, gaps := r.problems.all()
+	denied := slices.ContainsFunc(problems, func(problem ci.Problem) bool { return problem.Kind == ci.Denied })
+	if len(absent) > 0 && snapshot.State == ci.Passed && !gaps && !denied {
+		r.problems.add(requiredAbsent(absent, r.place.baseBranch))
+	}
+}
+
 // alerts takes a refusal to mean that code scanning is not enabled, which is no problem.
 func (r *refresh) alerts(ctx context.Context) (alerts []ci.Alert, failed bool) {
 	if r.provider.Access(ctx, r.place.Repo.Host).TokenSource == "" {
@@ -48,9 +61,11 @@ func (r *refresh) alerts(ctx context.Context) (alerts []ci.Alert, failed bool) {
 	if r.place.Branch != "" && r.place.Head.Is(r.place.Repo) {
 		refs = append(refs, "refs/heads/"+r.place.Branch)
 	}
+	// "No analysis found" may stop being so with each push, and when its CI ends.
+	reuse := ci.Reuse{Mark: fmt.Sprint(r.place.Commit, r.next.Snapshot.Active)}
 	seen := map[int]bool{}
 	for _, ref := range refs {
-		listed, err := r.provider.Alerts(ctx, r.place.Repo, ref, ci.Reuse{})
+		listed, err := r.provider.Alerts(ctx, r.place.Repo, ref, reuse)
 		if ci.CauseOf(err) == ci.Forbidden {
 			break
 		}

@@ -56,6 +56,7 @@ func (r *refresh) gather(ctx context.Context, board board) {
 	jobs.remark(ctx, uploads)
 
 	snapshot := r.assemble(board, jobs, alerts, found.Required)
+	r.remarkOnRequired(&snapshot, found.Required)
 	r.judge(ctx, jobs, &snapshot)
 	r.finish(&snapshot)
 	r.next.Snapshot, r.next.Extras = snapshot, fingerprint(found)

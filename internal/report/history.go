@@ -46,7 +46,7 @@ func (r *refresh) judge(ctx context.Context, jobs *reader, snapshot *ci.Snapshot
 // baseOf is the base branch's commit that a job's commit was merged into, or branched from.
 func (r *refresh) baseOf(ctx context.Context, job *reading) string {
 	switch {
-	case r.place.baseBranch == "" || job.Event == pullRequest && job.tree.commit == "":
+	case r.place.baseBranch == "" || testsMerge(job.Event) && job.tree.commit == "" || job.tree.remade:
 		return ""
 	case job.tree.base != "":
 		return job.tree.base
@@ -125,7 +125,7 @@ func (r *refresh) baseEntries(ctx context.Context, commit string, ours []*readin
 	runs, err := r.provider.RunsOfCommit(ctx, repo, commit, reuse)
 	r.unsettleIfPassing(err)
 	runs = slices.DeleteFunc(newestFirst(runs), func(run ci.Run) bool {
-		return run.Branch != r.place.baseBranch || run.Event == pullRequest || run.Event == pullRequestTarget ||
+		return run.Branch != r.place.baseBranch || testsMerge(run.Event) || run.Event == pullRequestTarget ||
 			!slices.ContainsFunc(ours, func(job *reading) bool {
 				return job.WorkflowPath == run.Path && (run.Path != "" || job.Workflow == run.Workflow)
 			})
@@ -165,7 +165,8 @@ func (r *refresh) compare(all []ci.Finding, indexes []int, job, match *reading) 
 	for at, index := range indexes {
 		ours[at] = all[index]
 	}
-	theirs := match.found()
+	theirs := slices.Clone(match.found())
+	r.knownRenames(job.tree).undo(theirs)
 	shared := findings.Shared(ours, theirs, r.textsOf(ours, theirs))
 	for at, index := range indexes {
 		finding := &all[index]

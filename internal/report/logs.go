@@ -42,7 +42,7 @@ func (job *reading) logNeed() logNeed {
 		return noLog
 	case job.State == ci.Failed || findings.Capped(job.annotations):
 		return wholeLog
-	case (job.Event == pullRequest || job.Event == pullRequestTarget) &&
+	case (testsMerge(job.Event) || job.Event == pullRequestTarget) &&
 		slices.ContainsFunc(job.annotations, func(annotation ci.Annotation) bool { return annotation.Path != ".github" }):
 		return checkoutOnly
 	default:
@@ -113,6 +113,9 @@ func (d *reader) scan(ctx context.Context, job *reading, affordable bool) (*logs
 	case stored:
 	case d.options.NoLogs:
 		return nil, errTurnedOff
+	case d.provider.Access(ctx, d.host.Host).TokenSource == "":
+		// No budget would fetch it, so it must not be named as left out.
+		return nil, &ci.ProviderError{Cause: ci.NoToken}
 	case !affordable || !d.bytesLeft():
 		return nil, errLeftOut
 	default:

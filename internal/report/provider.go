@@ -56,7 +56,7 @@ type Evidence interface {
 
 // Contents reads commits that local git lacks. Commits never change, so each answer is stored for good.
 type Contents interface {
-	Parents(ctx context.Context, repo ci.Repo, commit string) ([]string, error)
+	Commit(ctx context.Context, repo ci.Repo, id string) (ci.Commit, error)
 	File(ctx context.Context, repo ci.Repo, commit, path string) ([]byte, error)
 	Compare(ctx context.Context, repo ci.Repo, base, head string) (ci.Comparison, error)
 }

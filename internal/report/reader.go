@@ -161,6 +161,10 @@ func (d *reader) deriveOn(ctx context.Context, at tree, jobs []*reading) {
 	d.testedTexts(ctx, at, likely)
 
 	inParallel(sideBySide, jobs, func(_ int, job *reading) { job.result = d.findingsOf(job, files) })
+	if d.discoverRenames(ctx, at, jobs) {
+		files = d.open(ctx, at)
+		inParallel(sideBySide, jobs, func(_ int, job *reading) { job.result = d.findingsOf(job, files) })
+	}
 	var all []ci.Finding
 	for _, job := range jobs {
 		all = append(all, job.result.Findings...)

@@ -3,6 +3,7 @@ package report
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -81,6 +82,8 @@ type refresh struct {
 	files    fileTexts
 	// texts maps each ci.TextKey to its text.
 	texts sync.Map
+	// renames maps a test merge to its renames, once some have been found.
+	renames sync.Map
 	// unsettled is set when the next poll may get further, and logsExpected when it should come soon.
 	unsettled    atomic.Bool
 	logsExpected bool
@@ -98,7 +101,7 @@ func (r *refresh) run(ctx context.Context) error {
 	}
 	r.openAhead(ctx, runs)
 	if merge := r.place.pull.MergeCommit; merge != "" && r.previous == nil {
-		r.background.Go(func() { _, _ = r.parents(ctx, merge) })
+		r.background.Go(func() { _, _ = r.commit(ctx, merge) })
 	}
 	board, err := r.listJobs(ctx, runs)
 	if err != nil {
@@ -118,7 +121,10 @@ func (r *refresh) failed(ctx context.Context, err error) *ci.Snapshot {
 	if snapshot.Target.Repo.IsZero() {
 		snapshot.Target = localTarget(r.state)
 	}
-	snapshot.Problems = append([]ci.Problem{r.explain(ctx, snapshot.Target.Repo, err)}, snapshot.Problems...)
+	cause := r.explain(ctx, snapshot.Target.Repo, err)
+	// The last answer may have been cut short by the same cause.
+	others := slices.DeleteFunc(snapshot.Problems, func(problem ci.Problem) bool { return problem == cause })
+	snapshot.Problems = append([]ci.Problem{cause}, others...)
 	snapshot.NotBefore = retryTime(err)
 	return &snapshot
 }

@@ -155,7 +155,7 @@ func (r *refresh) chooseRuns(ctx context.Context) ([]chosenRun, error) {
 	if err != nil {
 		return nil, err
 	}
-	older := slices.DeleteFunc(slices.Clone(history), func(run ci.Run) bool { return run.Commit == commit })
+	older := slices.DeleteFunc(r.withoutNamesakes(ctx, history), func(run ci.Run) bool { return run.Commit == commit })
 	current, older = withoutIdleRuns(current, older)
 	carried, err := r.carryOver(ctx, current, older)
 	if err != nil {
@@ -204,17 +204,17 @@ func latestRuns(runs, older []ci.Run) []chosenRun {
 
 // carryOver finds the last runs of the workflows that did not run on the shown commit, and still exist.
 func (r *refresh) carryOver(ctx context.Context, current, older []ci.Run) ([]ci.Run, error) {
-	lastCommit := map[string]string{}
+	lastCommit, lanes := map[string]string{}, map[string]bool{}
 	for _, run := range current {
-		lastCommit[workflowOf(run)] = run.Commit
+		lastCommit[workflowOf(run)], lanes[laneOf(run)] = run.Commit, true
 	}
 	var candidates []ci.Run
-	lanes := map[string]bool{}
 	for _, run := range older {
 		if lastCommit[workflowOf(run)] == "" {
 			lastCommit[workflowOf(run)] = run.Commit
 		}
-		if lastCommit[workflowOf(run)] == run.Commit && !lanes[laneOf(run)] && slices.Contains(lastingEvents, run.Event) {
+		last := lastCommit[workflowOf(run)] == run.Commit || len(current) > 0 && r.filedUnderBase(run, current)
+		if last && !lanes[laneOf(run)] && slices.Contains(lastingEvents, run.Event) {
 			lanes[laneOf(run)] = true
 			candidates = append(candidates, run)
 		}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,11 @@ import (
 	"github.com/ci-lsp/ci-lsp/internal/findings"
 	"github.com/ci-lsp/ci-lsp/internal/joblog"
 )
+
+// testsMerge reports whether an event's jobs check out the pull request's test merge, unless they ask otherwise.
+func testsMerge(event string) bool {
+	return event == pullRequest || event == "pull_request_review" || event == "pull_request_review_comment"
+}
 
 // treeOf works out what a job tested: from its log, a matrix sibling's, its workflow, or else the pull request.
 func (d *reader) treeOf(ctx context.Context, job *reading) tree {
@@ -20,16 +26,19 @@ func (d *reader) treeOf(ctx context.Context, job *reading) tree {
 		}
 		return at
 	}
-	if job.Event != pullRequest && job.Event != pullRequestTarget || job.Kind == ci.RunJob {
+	if !testsMerge(job.Event) && job.Event != pullRequestTarget || job.Kind == ci.RunJob {
 		return at
 	}
 	if job.Kind == ci.ActionsJob && findings.ChecksOutHead(job.Job, d.open(ctx, at).Read) {
 		return at
 	}
 	at.commit = ""
-	if job.Event == pullRequest {
-		merge := d.mergeOfRun(ctx, job)
+	if testsMerge(job.Event) {
+		merge, logged := d.mergeOfRun(ctx, job)
 		at.commit, at.base = merge.Commit, merge.MergeBase
+		if began := cmp.Or(job.RunCreatedAt, job.StartedAt); !logged && d.madeAfter(ctx, merge, began) {
+			at.remade, at.baseThen = true, d.baseAt(ctx, merge.MergeBase, began)
+		}
 	}
 	return at
 }
@@ -47,17 +56,17 @@ func (d *reader) checkoutOf(job *reading) (joblog.Checkout, bool) {
 	return joblog.Checkout{}, false
 }
 
-// mergeOfRun is the test merge of a job's run, which all its jobs and attempts share.
-func (d *reader) mergeOfRun(ctx context.Context, job *reading) joblog.Checkout {
+// mergeOfRun is the test merge of a job's run, which all its jobs and attempts share. Only a log makes it sure.
+func (d *reader) mergeOfRun(ctx context.Context, job *reading) (merge joblog.Checkout, logged bool) {
 	for _, other := range d.jobs {
 		if log := other.log.Load(); log != nil && other.RunID == job.RunID {
 			if checkout, ok := log.Checkout(d.host); ok && checkout.Commit != "" && checkout.MergeHead == job.Commit {
-				return checkout
+				return checkout, true
 			}
 		}
 	}
 	key := fmt.Sprintf("%s/run/%d/merge", d.host.Key(), job.RunID)
-	merge, _ := once(&d.answers, key, func() (merge joblog.Checkout, _ error) {
+	merge, _ = once(&d.answers, key, func() (merge joblog.Checkout, _ error) {
 		// GitHub remakes the merge whenever either side moves, so the first that was seen is the best.
 		if !d.getJSON(key, &merge) {
 			if merge = d.mergeOfPull(ctx, job.Commit); merge.Commit != "" {
@@ -66,7 +75,7 @@ func (d *reader) mergeOfRun(ctx context.Context, job *reading) joblog.Checkout {
 		}
 		return merge, nil
 	})
-	return merge
+	return merge, false
 }
 
 // mergeOfPull is the pull request's present test merge, if that is still of the given head.
@@ -78,8 +87,9 @@ func (r *refresh) mergeOfPull(ctx context.Context, head string) joblog.Checkout 
 	if pull.MergeCommit == "" {
 		return joblog.Checkout{}
 	}
-	parents, err := r.parents(ctx, pull.MergeCommit)
+	merge, err := r.commit(ctx, pull.MergeCommit)
 	r.unsettleIfPassing(err)
+	parents := merge.Parents
 	at := slices.Index(parents, head)
 	if at < 0 || len(parents) != 2 {
 		return joblog.Checkout{}
@@ -87,6 +97,6 @@ func (r *refresh) mergeOfPull(ctx context.Context, head string) joblog.Checkout 
 	return joblog.Checkout{Commit: pull.MergeCommit, MergeHead: head, MergeBase: parents[1-at]}
 }
 
-func (r *refresh) parents(ctx context.Context, commit string) ([]string, error) {
-	return once(&r.answers, "parents "+commit, func() ([]string, error) { return r.provider.Parents(ctx, r.place.Repo, commit) })
+func (r *refresh) commit(ctx context.Context, id string) (ci.Commit, error) {
+	return once(&r.answers, "commit "+id, func() (ci.Commit, error) { return r.provider.Commit(ctx, r.place.Repo, id) })
 }

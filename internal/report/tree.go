@@ -19,12 +19,15 @@ type tree struct {
 	// head is the branch's commit, and base is what it was merged into, if commit is a test merge.
 	head string
 	base string
+	// remade is set when commit is a later merge than the one that was tested. baseThen is the likely base of that one, if known.
+	remade   bool
+	baseThen string
 }
 
 // compareFrom is the number of files from which one comparison is cheaper than fetching each.
 const compareFrom = 8
 
-// testedTexts reads files as they were tested. Where that fails, guessed has the branch's version instead.
+// testedTexts reads files as they were tested. Where that fails, guessed has the nearest version instead.
 func (r *refresh) testedTexts(ctx context.Context, at tree, paths []string) (exact, guessed map[string][]byte) {
 	exact = map[string][]byte{}
 	if at.commit != "" {
@@ -33,7 +36,11 @@ func (r *refresh) testedTexts(ctx context.Context, at tree, paths []string) (exa
 		maps.Copy(exact, r.readFiles(ctx, at.repo, at.head, untouched))
 	}
 	lacking := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return exact[path] != nil })
-	return exact, r.readFiles(ctx, at.repo, at.head, lacking)
+	guessed = r.readFiles(ctx, at.repo, at.head, lacking)
+	if at.remade {
+		r.doubtRemade(ctx, at, exact, guessed)
+	}
+	return exact, guessed
 }
 
 // untouchedByMerge picks the files that the tested commit has just as the branch does, which local git can give.
@@ -67,7 +74,7 @@ func (r *refresh) untouchedByMerge(ctx context.Context, at tree, paths []string)
 
 // open gives a tree's file names and a way to read it.
 func (r *refresh) open(ctx context.Context, at tree) findings.Tree {
-	opened, _ := once(&r.answers, fmt.Sprint("tree ", at), func() (findings.Tree, error) {
+	opened, _ := once(&r.answers, fmt.Sprint("tree ", at, len(r.knownRenames(at))), func() (findings.Tree, error) {
 		var index *pathmap.Index
 		read := func(path string) ([]byte, bool) {
 			if r.isLocal(ctx, at.commit) && !index.Has(path) {
@@ -105,18 +112,19 @@ func (r *refresh) fileNames(ctx context.Context, at tree) *pathmap.Index {
 		// The user may since have merged the base branch, and with it files that only the test merge had.
 		commits = []string{at.head, ""}
 	}
-	index, _ := once(&r.answers, fmt.Sprintf("names %q", commits), func() (*pathmap.Index, error) {
+	renames := r.knownRenames(at)
+	index, _ := once(&r.answers, fmt.Sprintf("names %q %q", commits, renames), func() (*pathmap.Index, error) {
 		var names []string
 		for _, commit := range commits {
 			listed, _ := r.repo.Files(ctx, commit)
 			names = append(names, listed...)
 		}
-		return pathmap.New(names, nil), nil
+		return pathmap.New(renames.apply(names), nil), nil
 	})
 	return index
 }
 
-// withTexts gives each location the key of its tested text, and adds the texts to the refresh's.
+// withTexts gives each location the key of its tested text and its name on the branch, and adds the texts to the refresh's.
 func (r *refresh) withTexts(ctx context.Context, at tree, found []ci.Finding) {
 	exact, guessed := r.testedTexts(ctx, at, pathsOf(found))
 	keyOf := func(path string) string {
@@ -145,6 +153,7 @@ func (r *refresh) withTexts(ctx context.Context, at tree, found []ci.Finding) {
 			finding.Approximate = finding.Approximate || exact[finding.Path] == nil && !finding.OnWorkflow
 		}
 	}
+	r.knownRenames(at).undo(found)
 }
 
 func pathsOf(found []ci.Finding) []string {

@@ -19,6 +19,7 @@ var (
 		"and other apps' checks are not seen; a `gh auth login` or a classic token shows them."}
 	statusesForbidden = ci.Problem{Kind: ci.Denied, Text: "This token may not read commit statuses, so outside services are not seen; give it Commit statuses: read."}
 	runCancelled      = ci.Problem{Text: "A run was cancelled before it gave a verdict; re-run it, or push again."}
+	strangeVerdict    = ci.Problem{Text: "A job ended in a way that ci-lsp does not know, so there is no verdict; see the job's page."}
 )
 
 // Unavailable is the snapshot of a folder about which git cannot be asked.
@@ -137,6 +138,14 @@ func runsForbidden(repo ci.Repo) ci.Problem {
 
 func conflicted(number int, base string) ci.Problem {
 	return sentence("Pull request #%d has conflicts with %s, so its pull_request workflows do not run; resolve them and push.", number, base)
+}
+
+func conflictsUndecided(number int, base string) ci.Problem {
+	return sentence("GitHub has yet to say whether pull request #%d has conflicts with %s, which would keep its workflows from running; refresh in a moment.", number, base)
+}
+
+func requiredAbsent(names []string, base string) ci.Problem {
+	return sentence("A merge into %s also requires %s, of which there is no result; check the workflows' triggers if none comes.", base, listed(names))
 }
 
 func awaitsApproval(names []string) ci.Problem {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/ci-lsp/ci-lsp/internal/ghreplay"
 )
@@ -27,6 +28,10 @@ func (w *World) Git(args ...string) (string, error) {
 	cmd := exec.CommandContext(context.Background(), "git", append(settings, args...)...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Env, cmd.Stderr = w.Dir, append(ghreplay.GitEnv(), "GIT_CEILING_DIRECTORIES="+w.Work), &stderr
+	if w.backdated != 0 {
+		date := time.Now().Add(-w.backdated).Format(time.RFC3339)
+		cmd.Env = append(cmd.Env, "GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date)
+	}
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("%w\n%s%s", err, out, stderr.Bytes())
@@ -54,6 +59,10 @@ func (w *World) gitCommands() map[string]func(Step) error {
 			}
 			return git("commit", "--allow-empty", "--message", strings.Join(step.Args, " "))
 		}, "MESSAGE"),
+		"backdate": Usage(func(step Step) (err error) {
+			w.backdated, err = time.ParseDuration(step.Args[0])
+			return err
+		}, "DURATION"),
 		"push": func(step Step) error {
 			return git("push", "--force", "--set-upstream", first(step.Args, "origin"), "HEAD")
 		},

@@ -75,20 +75,23 @@ func (w *World) branchOr(given string) string {
 }
 
 func (w *World) openPull(step Step) error {
-	var given struct{ From, Branch, Base string }
+	var given struct {
+		From, Branch, Base string
+		Undecided          int64
+	}
 	plain, err := step.Decode(&given)
 	if err != nil {
 		return err
 	}
 	number, err := strconv.Atoi(first(plain, ""))
 	if err != nil {
-		return errors.New("usage: pull NUMBER [from=OWNER/NAME] [branch=NAME] [base=NAME]")
+		return errors.New("usage: pull NUMBER [from=OWNER/NAME] [branch=NAME] [base=NAME] [undecided=REPLIES]")
 	}
 	head, err := w.repo(given.From)
 	if err != nil {
 		return err
 	}
-	pull, err := w.Repo.OpenPull(ghreplay.Pull{Number: number, Head: head, Branch: w.branchOr(given.Branch), Base: given.Base})
+	pull, err := w.Repo.OpenPull(ghreplay.Pull{Number: number, Head: head, Branch: w.branchOr(given.Branch), Base: given.Base, Undecided: given.Undecided})
 	if err == nil {
 		w.pulls = append(w.pulls, pull)
 	}

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/tools/txtar"
 
@@ -37,6 +38,8 @@ type World struct {
 	// runs holds the newest run of each workflow.
 	runs  map[string]*ghreplay.Run
 	holds []*ghreplay.Hold
+	// backdated is how long ago git takes it to be.
+	backdated time.Duration
 }
 
 const mainRepo = "acme/widgets"
