@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"os"
@@ -30,13 +31,11 @@ func TestFormat1OpensWhole(t *testing.T) {
 
 	t.Run("every stored field", func(t *testing.T) {
 		stored, _ := store.Get("github.com/acme/widgets/branch/fix/fix#0/snapshot")
-		opened, _ := json.Marshal(s.reporter.last)
-		var want, got any
-		if err := json.Unmarshal(stored, &want); err != nil {
+		opened, err := s.reporter.last.encode()
+		if err != nil {
 			t.Fatal(err)
 		}
-		_ = json.Unmarshal(opened, &got)
-		if diff := cmp.Diff(want, got); diff != "" {
+		if diff := cmp.Diff(fieldsAndTexts(t, stored), fieldsAndTexts(t, opened)); diff != "" {
 			t.Error(diff)
 		}
 	})
@@ -73,4 +72,15 @@ func TestFormat1OpensWhole(t *testing.T) {
 			}
 		}
 	})
+}
+
+// fieldsAndTexts reads an entry without the record's types, so that a field they have lost shows.
+func fieldsAndTexts(t *testing.T, entry []byte) []any {
+	t.Helper()
+	line, texts, _ := bytes.Cut(entry, []byte{'\n'})
+	var fields any
+	if err := json.Unmarshal(line, &fields); err != nil {
+		t.Fatal(err)
+	}
+	return []any{fields, string(texts)}
 }
