@@ -36,6 +36,8 @@ const journey: Record<string, (vs: Workbench, stage: Stage) => Promise<void>> = 
     await vs.tree.getByText("assert 1100 == 900").click();
     await vs.see(vs.statusBar, "Ln 6, Col 5");
     await vs.run("Show or Focus Hover");
+    // The click on the palette's row leaves the pointer on a tab, whose tooltip would be in the picture.
+    await vs.page.mouse.move(0, 0);
     await vs.see(vs.hover, "tests/test_cart.py::test_discount", "pytest (3.13)");
     if (process.env.CI_LSP_SCREENSHOT) {
       await vs.page.screenshot({ path: process.env.CI_LSP_SCREENSHOT });
@@ -76,7 +78,10 @@ const journey: Record<string, (vs: Workbench, stage: Stage) => Promise<void>> = 
   async "the log opens from the palette and from the tree"(vs) {
     await vs.run("CI: Open Log");
     await vs.see(vs.editor, "ruff check --output-format github");
-    await vs.page.locator(".tab.active .codicon-lock-small, .tab.active .codicon-lock").first().waitFor();
+    const lock = vs.page.locator('.tab.active [class*="iconBadge"]');
+    await lock.first().waitFor();
+    await vs.page.keyboard.type("x");
+    await vs.see(vs.page.locator(".monaco-editor-overlaymessage"), "read-only");
     const job = vs.tree.filter({ hasText: "pytest (3.12)" });
     await job.hover();
     await job.getByRole("button", { name: "Open Log" }).click();
@@ -116,7 +121,7 @@ fail types command=tsc
     await vs.open("price.ts", 1, 20);
     await vs.see(vs.statusBar, /CI failed: 1 error \(.*1 double\)/);
     await vs.seeNo(vs.problems, "CI: tsc");
-    await vs.see(vs.problems, "ts(2322)");
+    await vs.see(vs.problems, "2322", "[Ln 2, Col 14]");
 
     await vs.page.keyboard.insertText(" | string");
     await vs.see(vs.problems, "CI: tsc");
