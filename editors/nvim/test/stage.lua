@@ -7,7 +7,7 @@ local PATIENCE_MS = 180000
 ---@field work string The folder around it.
 ---@field env table<string, string> What ci-lsp needs in its environment.
 ---@field private job integer
----@field private lines string[] The last one is unfinished.
+---@field package lines string[] The last one is unfinished.
 local Stage = {}
 Stage.__index = Stage
 
