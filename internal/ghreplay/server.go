@@ -44,26 +44,34 @@ type Server struct {
 func Start(dir string) (*Server, error) {
 	s := &Server{dir: dir, routes: routes(), lastID: 1000, clock: time.Now().UTC().Add(-20 * time.Minute).Truncate(time.Second)}
 	s.traffic.accounts, s.hungUp = defaultAccounts(), make(chan struct{}, 1)
-	var err error
-	if s.URL, err = s.listen(s.handler(false, s.answer)); err != nil {
+	api, err := listen()
+	if err != nil {
 		return nil, err
 	}
-	if s.StorageURL, err = s.listen(s.handler(true, s.download)); err != nil {
-		s.Close()
+	storage, err := listen()
+	if err != nil {
+		_ = api.Close()
 		return nil, err
 	}
+	// Handlers read both addresses, so neither starts before the two are set.
+	s.URL, s.StorageURL = "http://"+api.Addr().String(), "http://"+storage.Addr().String()
+	s.serve(api, s.handler(false, s.answer))
+	s.serve(storage, s.handler(true, s.download))
 	return s, nil
 }
 
-func (s *Server) listen(handler http.Handler) (string, error) {
+func listen() (net.Listener, error) {
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
 	if err != nil {
-		return "", fmt.Errorf("listen on the loopback interface: %w", err)
+		return nil, fmt.Errorf("listen on the loopback interface: %w", err)
 	}
+	return listener, nil
+}
+
+func (s *Server) serve(listener net.Listener, handler http.Handler) {
 	origin := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, ConnState: s.countConnection}
 	s.origins = append(s.origins, origin)
 	go func() { _ = origin.Serve(listener) }()
-	return "http://" + listener.Addr().String(), nil
 }
 
 func (s *Server) countConnection(_ net.Conn, state http.ConnState) {
