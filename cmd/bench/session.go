@@ -45,10 +45,10 @@ func (p *project) withSession(ctx context.Context, settings map[string]any, use 
 	return errors.Join(use(s), s.Stop(ctx))
 }
 
-func (s *session) observe(method string, params json.RawMessage) {
+func (s *session) observe(method string, params json.RawMessage, arrived time.Time) {
 	switch method {
 	case "textDocument/publishDiagnostics":
-		s.arrived.Store(new(time.Now()))
+		s.arrived.Store(&arrived)
 		if s.first.Load() == nil && strings.Contains(string(params), `"message"`) {
 			s.first.Store(&params)
 		}

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/ci-lsp/ci-lsp/internal/lspclient"
 	"github.com/ci-lsp/ci-lsp/internal/scenario"
@@ -87,7 +88,7 @@ func (r *runner) serve(step scenario.Step) error {
 	e := &editor{earlier: map[string][]string{}}
 	e.Client, err = lspclient.Start(context.Background(), lspclient.Options{
 		Command: []string{r.binary, "serve"}, Dir: r.Dir, Env: r.Environ(), Stderr: &e.stderr, Folders: folders, Settings: settings,
-		Observe: func(method string, params json.RawMessage) {
+		Observe: func(method string, params json.RawMessage, _ time.Time) {
 			r.checkNoSecret(method, params)
 			e.mu.Lock()
 			defer e.mu.Unlock()

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"strconv"
 	"sync"
+	"time"
 )
 
 // Options say how to start a server.
@@ -27,7 +28,8 @@ type Options struct {
 	// Settings are the initializationOptions, and the answer to workspace/configuration.
 	Settings map[string]any
 	// Observe sees each request and notification from the server, in order, before State does.
-	Observe func(method string, params json.RawMessage)
+	// arrived is when its last byte had been read.
+	Observe func(method string, params json.RawMessage, arrived time.Time)
 }
 
 // Client is one session with a server. Its methods are safe to call side by side.
@@ -56,6 +58,8 @@ type message struct {
 	Params  json.RawMessage `json:"params,omitempty"`
 	Result  json.RawMessage `json:"result,omitempty"`
 	Error   *Error          `json:"error,omitempty"`
+
+	arrived time.Time
 }
 
 // Error is a server's answer to a request that failed.
@@ -211,8 +215,9 @@ func (c *Client) read(output io.Reader) {
 			return
 		}
 		body := make([]byte, length)
-		var m message
-		if _, err := io.ReadFull(frames.R, body); err != nil || json.Unmarshal(body, &m) != nil {
+		_, err = io.ReadFull(frames.R, body)
+		m := message{arrived: time.Now()}
+		if err != nil || json.Unmarshal(body, &m) != nil {
 			return
 		}
 		if m.Method != "" {

@@ -50,7 +50,7 @@ func (c *Client) Wait(ctx context.Context, wanted func(State) bool) error {
 
 func (c *Client) handle(m message) {
 	if c.options.Observe != nil {
-		c.options.Observe(m.Method, m.Params)
+		c.options.Observe(m.Method, m.Params, m.arrived)
 	}
 	c.mu.Lock()
 	result := c.apply(m.Method, m.Params)
