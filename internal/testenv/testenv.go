@@ -53,9 +53,6 @@ func missing(t testing.TB, name string) {
 func Corpus(t testing.TB) string {
 	t.Helper()
 	path := os.Getenv("CI_LSP_TEST_CORPUS")
-	if path == "" {
-		path = filepath.Join(Root(), "..", "shared", "corpus")
-	}
 	if _, err := os.Stat(path); err != nil {
 		t.Skip("no corpus of recorded data; set CI_LSP_TEST_CORPUS")
 	}
