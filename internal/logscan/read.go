@@ -14,7 +14,7 @@ import (
 )
 
 // Version keys the cache. Raise it when Read's result changes for any log.
-const Version = 3
+const Version = 4
 
 // linesBetweenChecks is how often Read looks at its context.
 const linesBetweenChecks = 4096

@@ -7,23 +7,20 @@ import (
 )
 
 var _ = register(format{
-	name:     "Playwright, Jasmine, Karma and Bun",
-	triggers: []string{" › ", "\nMessage:\n", " FAILED\n", "\n(fail) "},
+	name:     "Jasmine, Karma and Bun",
+	triggers: []string{"\nMessage:\n", " FAILED\n", "\n(fail) "},
 	start:    func() parser { return &jsRunnerParser{} },
 })
 
 var (
-	playwrightTitle = lazyregexp.New(`^\d+\) (?:\[.*?\] › )?(\S.*?):(\d+):(\d+) › (.*?)[ ─]*$`)
-	karmaTitle      = lazyregexp.New(`^[A-Z][\w ]+ [\d.]+ \([^)]*\) (.+) FAILED$`)
-	bunTitle        = lazyregexp.New(`^\(fail\) (.*?)(?: \[[\d.]+m?s\])?$`)
+	karmaTitle = lazyregexp.New(`^[A-Z][\w ]+ [\d.]+ \([^)]*\) (.+) FAILED$`)
+	bunTitle   = lazyregexp.New(`^\(fail\) (.*?)(?: \[[\d.]+m?s\])?$`)
 )
 
 // jsRunnerParser reads the runners whose failure is a title with an error indented under it.
 type jsRunnerParser struct {
 	failure *jsFailure
 	indent  int
-	// declared is where Playwright says the test is, which is all that a timeout has.
-	declared Place
 }
 
 func (p *jsRunnerParser) line(out *output, l *Line) verdict {
@@ -35,9 +32,7 @@ func (p *jsRunnerParser) line(out *output, l *Line) verdict {
 	}
 	p.end(out)
 	p.indent = l.Indent
-	if m := playwrightTitle.FindStringSubmatch(l.Text); m != nil {
-		p.failure, p.declared = newJSFailure("playwright", m[4], m[1], l), placeAt(m[1], m[2], m[3])
-	} else if m := karmaTitle.FindStringSubmatch(l.Text); m != nil {
+	if m := karmaTitle.FindStringSubmatch(l.Text); m != nil {
 		p.failure = newJSFailure("karma", m[1], "", l)
 	} else if m := bunTitle.FindStringSubmatch(l.Text); m != nil {
 		bunFailure(out, m[1], l)
@@ -68,9 +63,6 @@ func bunFailure(out *output, name string, l *Line) {
 }
 
 func (p *jsRunnerParser) end(out *output) {
-	if p.declared.Path != "" {
-		p.failure.frame(p.declared)
-	}
 	p.failure.finish(out)
-	p.failure, p.declared = nil, Place{}
+	p.failure = nil
 }

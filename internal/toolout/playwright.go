@@ -1,0 +1,74 @@
+package toolout
+
+import "github.com/ci-lsp/ci-lsp/internal/lazyregexp"
+
+var _ = register(format{
+	name:     "Playwright",
+	triggers: []string{" › ", "\n0 flaky\n"},
+	start:    func() parser { return &playwrightParser{latest: map[string]*Report{}, flaky: map[*Report]bool{}} },
+})
+
+// playwrightTitle is the project, the place and the name. A failure's has a number, and the summary's has none.
+var playwrightTitle = lazyregexp.New(`^(\d+\) )?((?:\[.*?\] › )?(\S.*?):(\d+):(\d+) › (.*?))[ ─]*$`)
+
+// playwrightParser holds failures until the step ends: only the summary says which passed on a retry.
+type playwrightParser struct {
+	failure *jsFailure
+	indent  int
+	// declared is where the test is, which is all that a timeout has.
+	declared Place
+	failed   []*Report
+	// latest is the last failure under each title.
+	latest  map[string]*Report
+	flaky   map[*Report]bool
+	inFlaky bool
+}
+
+func (p *playwrightParser) line(out *output, l *Line) verdict {
+	under := l.Text == "" || l.Indent > p.indent
+	if p.failure != nil && under {
+		p.failure.add(l)
+		return hold
+	}
+	p.endFailure()
+	if _, rest := cutNumber(l.Text); rest == " flaky" {
+		p.inFlaky, p.indent = true, l.Indent
+		return hold
+	}
+	m := playwrightTitle.FindStringSubmatch(l.Text)
+	if p.inFlaky = p.inFlaky && under && m != nil; m == nil {
+		return pass
+	}
+	title := Clip(m[2], MaxMessageBytes)
+	if p.inFlaky {
+		if r := p.latest[title]; r != nil {
+			p.flaky[r] = true
+		}
+		return hold
+	}
+	if m[1] == "" {
+		return pass
+	}
+	p.failure, p.declared, p.indent = newJSFailure("playwright", Clip(m[6], MaxMessageBytes), m[3], l), placeAt(m[3], m[4], m[5]), l.Indent
+	p.failure.Dir, p.failure.Project = out.dir, out.project
+	if p.failed = out.postpone(p.failed, &p.failure.Report); len(p.latest) < MaxReports {
+		p.latest[title] = &p.failure.Report
+	}
+	return hold
+}
+
+func (p *playwrightParser) endFailure() {
+	if p.failure != nil {
+		p.failure.frame(p.declared)
+	}
+	p.failure = nil
+}
+
+func (p *playwrightParser) end(out *output) {
+	p.endFailure()
+	for _, r := range p.failed {
+		if !p.flaky[r] {
+			out.emit(*r)
+		}
+	}
+}
