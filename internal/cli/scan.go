@@ -112,6 +112,7 @@ func findSaved(ctx context.Context, input io.Reader, index *pathmap.Index, root 
 	}
 	logs, err := logscan.ReadSaved(ctx, buffered, logscan.Options{})
 	for _, log := range logs {
+		log.Local = root
 		result := findings.OfSavedLog(log, findings.Tree{Index: index, Read: index.Read})
 		found, problems = append(found, result.Findings...), append(problems, result.Problems...)
 	}

@@ -16,7 +16,7 @@ import (
 func (l *Log) Hints(step int, dir string) pathmap.Hints {
 	var hints pathmap.Hints
 	ours := l.ownCheckout()
-	hints.Root = ours.Dir
+	hints.Root, hints.Local = ours.Dir, l.Local
 	for _, c := range l.Checkouts {
 		if c.Dir != "" && c.Dir != ours.Dir {
 			hints.Others = append(hints.Others, c.Dir)

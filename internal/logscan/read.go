@@ -34,6 +34,8 @@ type Log struct {
 	Reports []toolout.Report `json:"reports,omitempty"`
 	// Problems has a sentence for each thing that makes Reports incomplete.
 	Problems []string `json:"problems,omitempty"`
+	// Local is the user's checkout, in which a saved log may have been printed.
+	Local string `json:"-"`
 }
 
 // Read streams one job's log, in UTF-8.

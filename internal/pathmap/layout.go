@@ -8,6 +8,8 @@ import (
 
 // layout is where the checkouts are on the runner.
 type layout struct {
+	// local is Hints.Local, where that applies.
+	local string
 	// root is our checkout, if the log showed it, and name the repository that the workspace is named after.
 	root, name string
 	// workspace holds the checkouts. It is root, or a folder above it.
@@ -59,6 +61,9 @@ func (l layout) locate(name string) (string, whereabouts) {
 	case !ok && l.inOther(name):
 		return "", outside
 	case !ok:
+		if rest, ok := cutFolder(name, l.local); ok {
+			return rest, inRepository
+		}
 		return "", elsewhere
 	case l.root == "" && !l.inOther(name):
 		return rest, inWorkspace

@@ -11,6 +11,8 @@ import (
 type Hints struct {
 	// Root is the folder on the runner that the repository was checked out into.
 	Root string
+	// Local is the user's own checkout, for output that was printed there and shows no Root.
+	Local string
 	// Others are the folders that other repositories were checked out into.
 	Others []string
 	// Container is set where the tool may have run in a container, on a copy of the repository in any folder.
@@ -66,6 +68,9 @@ type resolver struct {
 
 func (x *Index) newResolver(hints Hints) *resolver {
 	l := newLayout(hints.Root, hints.Others)
+	if hints.Root == "" && hints.Local != "" {
+		l.local = normalize(hints.Local)
+	}
 	return &resolver{Index: x, Hints: hints, layout: l, anyCase: hasDrive(l.root)}
 }
 
