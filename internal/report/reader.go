@@ -147,6 +147,8 @@ func (d *reader) derive(ctx context.Context) {
 // deriveOn reads a tree's files in two batches, so that the cost is two round trips and not one for each file.
 func (d *reader) deriveOn(ctx context.Context, at tree, jobs []*reading) {
 	slices.SortStableFunc(jobs, func(a, b *reading) int { return cmp.Compare(urgency(a.entry), urgency(b.entry)) })
+	// Renames that are known by now are in the names that open gives.
+	renamed := len(d.knownRenames(at)) > 0
 	files := d.open(ctx, at)
 	var likely []string
 	listed := map[string]bool{}
@@ -161,7 +163,7 @@ func (d *reader) deriveOn(ctx context.Context, at tree, jobs []*reading) {
 	d.testedTexts(ctx, at, likely)
 
 	inParallel(sideBySide, jobs, func(_ int, job *reading) { job.result = d.findingsOf(job, files) })
-	if d.discoverRenames(ctx, at, jobs) {
+	if !renamed && d.discoverRenames(ctx, at, jobs) {
 		files = d.open(ctx, at)
 		inParallel(sideBySide, jobs, func(_ int, job *reading) { job.result = d.findingsOf(job, files) })
 	}
