@@ -28,10 +28,10 @@ func (r *Repo) Renames(ctx context.Context, commit string, missing []string) map
 	if commit == "" {
 		return renames
 	}
-	out, _ := r.git(ctx, "diff-index", "-z", "--name-status", "--find-renames", "--diff-filter=R", commit, "--")
-	for entry := range slices.Chunk(splitNul(out), 3) {
-		if len(entry) == 3 && slices.Contains(missing, entry[1]) {
-			renames[entry[1]] = entry[2]
+	before, _ := r.formerNames(ctx, "diff-index", commit, "--")
+	for now, old := range before {
+		if slices.Contains(missing, old) {
+			renames[old] = now
 		}
 	}
 	if lost := slices.DeleteFunc(slices.Clone(missing), func(path string) bool { return renames[path] != "" }); len(lost) > 0 {
@@ -45,7 +45,12 @@ func (r *Repo) RenamedBetween(ctx context.Context, from, to string) (map[string]
 	if !areCommitIDs(from, to) {
 		return nil, notACommit(from + ".." + to)
 	}
-	out, err := r.git(ctx, "diff-tree", "-r", "-z", "--name-status", "--find-renames", "--diff-filter=R", from, to)
+	return r.formerNames(ctx, "diff-tree", "-r", from, to)
+}
+
+// formerNames runs one of git's diff commands, and leads from each renamed file's name to the one before.
+func (r *Repo) formerNames(ctx context.Context, diff string, args ...string) (map[string]string, error) {
+	out, err := r.git(ctx, append([]string{diff, "-z", "--name-status", "--find-renames", "--diff-filter=R"}, args...)...)
 	before := map[string]string{}
 	for entry := range slices.Chunk(splitNul(out), 3) {
 		if len(entry) == 3 {
