@@ -72,12 +72,7 @@ func (p *progress) show(snapshot *ci.Snapshot) {
 	slices.SortStableFunc(jobs, func(a, b ci.Job) int {
 		return cmp.Compare(slices.Index(stateOrder, a.State), slices.Index(stateOrder, b.State))
 	})
-	heading := headline(snapshot, jobs)
-	allEnded := !slices.ContainsFunc(jobs, func(job ci.Job) bool { return !job.State.Ended() })
-	if allEnded && !snapshot.Stale && slices.ContainsFunc(snapshot.Problems, func(problem ci.Problem) bool { return problem.Kind == ci.NoRun }) {
-		// The jobs are those of an earlier commit, and would pass for the new one's.
-		heading, jobs = "Waiting for CI to start on the newest commit.", nil
-	}
+	heading, jobs := headline(snapshot, jobs)
 	if p.live {
 		p.redraw(heading, jobs)
 		return
@@ -94,7 +89,8 @@ func (p *progress) show(snapshot *ci.Snapshot) {
 	}
 }
 
-func headline(snapshot *ci.Snapshot, jobs []ci.Job) string {
+// headline says what is being waited for, and which jobs to list under that.
+func headline(snapshot *ci.Snapshot, jobs []ci.Job) (heading string, listed []ci.Job) {
 	ended := 0
 	for _, job := range jobs {
 		if job.State.Ended() {
@@ -103,11 +99,14 @@ func headline(snapshot *ci.Snapshot, jobs []ci.Job) string {
 	}
 	switch {
 	case snapshot.Stale:
-		return "Waiting for GitHub to answer."
-	case ended == len(jobs):
-		return "Waiting for CI to start its next job."
+		return "Waiting for GitHub to answer.", jobs
+	case ended < len(jobs):
+		return fmt.Sprintf("Waiting for CI on %s: %d of %d jobs have ended.", ci.Short(snapshot.Target.Commit), ended, len(jobs)), jobs
+	case slices.ContainsFunc(snapshot.Problems, func(problem ci.Problem) bool { return problem.Kind == ci.NoRun }):
+		// The jobs are those of an earlier commit, and would pass for the new one's.
+		return "Waiting for CI to start on the newest commit.", nil
 	default:
-		return fmt.Sprintf("Waiting for CI on %s: %d of %d jobs have ended.", ci.Short(snapshot.Target.Commit), ended, len(jobs))
+		return "Waiting for CI to start its next job.", jobs
 	}
 }
 
