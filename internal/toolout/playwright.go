@@ -5,7 +5,7 @@ import "github.com/ci-lsp/ci-lsp/internal/lazyregexp"
 var _ = register(format{
 	name:     "Playwright",
 	triggers: []string{" › ", "\n0 flaky\n"},
-	start:    func() parser { return &playwrightParser{latest: map[string]*Report{}, flaky: map[*Report]bool{}} },
+	start:    func() parser { return &playwrightParser{latest: map[string]int{}} },
 })
 
 // playwrightTitle is the project, the place and the name. A failure's has a number, and the summary's has none.
@@ -17,10 +17,9 @@ type playwrightParser struct {
 	indent  int
 	// declared is where the test is, which is all that a timeout has.
 	declared Place
-	failed   []*Report
-	// latest is the last failure under each title.
-	latest  map[string]*Report
-	flaky   map[*Report]bool
+	// failed is nil where the test passed on a retry. latest is the index in it of each title's last failure.
+	failed  []*Report
+	latest  map[string]int
 	inFlaky bool
 }
 
@@ -41,8 +40,8 @@ func (p *playwrightParser) line(out *output, l *Line) verdict {
 	}
 	title := Clip(m[2], MaxMessageBytes)
 	if p.inFlaky {
-		if r := p.latest[title]; r != nil {
-			p.flaky[r] = true
+		if at, ok := p.latest[title]; ok {
+			p.failed[at] = nil
 		}
 		return hold
 	}
@@ -51,8 +50,9 @@ func (p *playwrightParser) line(out *output, l *Line) verdict {
 	}
 	p.failure, p.declared, p.indent = newJSFailure("playwright", Clip(m[6], MaxMessageBytes), m[3], l), placeAt(m[3], m[4], m[5]), l.Indent
 	p.failure.Dir, p.failure.Project = out.dir, out.project
-	if p.failed = out.postpone(p.failed, &p.failure.Report); len(p.latest) < MaxReports {
-		p.latest[title] = &p.failure.Report
+	at := len(p.failed)
+	if p.failed = out.postpone(p.failed, &p.failure.Report); at < len(p.failed) {
+		p.latest[title] = at
 	}
 	return hold
 }
@@ -67,7 +67,7 @@ func (p *playwrightParser) endFailure() {
 func (p *playwrightParser) end(out *output) {
 	p.endFailure()
 	for _, r := range p.failed {
-		if !p.flaky[r] {
+		if r != nil {
 			out.emit(*r)
 		}
 	}
